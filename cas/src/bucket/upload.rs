@@ -14,7 +14,7 @@ use super::download::Condition;
 use super::handle::Bucket;
 use crate::format::digest::{Digest, Hasher};
 use crate::format::error::{Error, Result};
-use crate::sys::task::blocking;
+use crate::sys::task::{blocking, boxed};
 
 /// S3's limit on the parts of an object.
 const MAX_PARTS: u64 = 10_000;
@@ -48,12 +48,14 @@ impl Bucket {
     }
 
     /// Waits for the aborts of uploads that were dropped. A process that exits sooner leaves their parts behind.
+    #[boxed]
     pub(crate) async fn settle(&self) {
         self.0.aborts.close();
         self.0.aborts.wait().await;
     }
 
     /// Aborts the uploads in parts that are under way, and refuses new ones. For a process that is about to exit.
+    #[boxed]
     pub(crate) async fn abort_uploads(&self) {
         self.0.interrupted.cancel();
         self.0.uploads.close();

@@ -21,7 +21,7 @@ use crate::format::records::record::{MAX_RECORD_BYTES, Record, damaged};
 use crate::index::flags::Flag;
 use crate::local::handle::Local;
 use crate::sys::sqlite::{Db, Fault};
-use crate::sys::task::{Task, cores, locked};
+use crate::sys::task::{Task, boxed, cores, locked};
 
 /// How many requests one step keeps in flight.
 pub(crate) const REQUESTS_AT_ONCE: usize = 16;
@@ -125,6 +125,7 @@ impl Remote {
     }
 
     /// Asks the bucket for its format, with the usual retries.
+    #[boxed]
     pub(crate) async fn probe(&self) -> Result<Format> {
         let format = match self.has_format_key().await? {
             true => Format::Log,
@@ -222,6 +223,7 @@ impl Remote {
     }
 
     /// Waits until uploads that were given up have been aborted.
+    #[boxed]
     pub(crate) async fn settle(&self) {
         if let Some(bucket) = &self.bucket {
             bucket.settle().await;

@@ -17,6 +17,7 @@ use crate::index::flags::Flag;
 use crate::index::roots::Roots;
 use crate::local::handle::Local;
 use crate::sys::sqlite::Db;
+use crate::sys::task::boxed;
 
 impl Remote {
     /// Withdraws the receipt of an object that the bucket has lost or damaged. If it had one, that is a sign of loss.
@@ -96,6 +97,7 @@ impl Remote {
 
     /// Returns what showed that the bucket had lost something. If nothing is pending any more, the bucket is trusted
     /// again, so the loss is returned only this once.
+    #[boxed]
     pub(crate) async fn settle_loss(&self) -> Result<Option<String>> {
         let Some(loss) = self.query(|db| db.flag(Flag::Loss)).await? else { return Ok(None) };
         self.unforget_needed().await?;

@@ -4,6 +4,8 @@ use std::mem;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
+
 use super::handle::Remote;
 use super::push::{Copied, Push};
 use super::queue::Work;
@@ -22,21 +24,23 @@ const BACKGROUND_STALENESS: Duration = Duration::from_secs(2);
 
 impl Remote {
     /// Tries to copy everything that is pending.
-    pub(crate) async fn push_all(self: &Arc<Self>, contact: Result<Format>) -> Result<Copied> {
-        let mut push = Push::start(self, contact, Freshness::NOW).await;
-        let (mut last_object, mut last_record) = (0, String::new());
-        loop {
-            let after = last_record.clone();
-            let page = move |db: &Db| Ok((db.pending_after(last_object, PAGE)?, db.unsent_after(&after, PAGE)?));
-            let (objects, records) = self.query(page).await?;
-            let is_last = objects.len() < PAGE && records.len() < PAGE;
-            last_object = objects.last().map_or(last_object, |(id, _)| *id);
-            last_record = records.last().cloned().unwrap_or(last_record);
-            push.send(Work { objects: objects.into_iter().map(|(_, link)| link).collect(), records }).await?;
-            if is_last || push.has_given_up() {
-                return Ok(push.copied);
+    pub(crate) fn push_all(self: &Arc<Self>, contact: Result<Format>) -> BoxFuture<'_, Result<Copied>> {
+        Box::pin(async move {
+            let mut push = Push::start(self, contact, Freshness::NOW).await;
+            let (mut last_object, mut last_record) = (0, String::new());
+            loop {
+                let after = last_record.clone();
+                let page = move |db: &Db| Ok((db.pending_after(last_object, PAGE)?, db.unsent_after(&after, PAGE)?));
+                let (objects, records) = self.query(page).await?;
+                let is_last = objects.len() < PAGE && records.len() < PAGE;
+                last_object = objects.last().map_or(last_object, |(id, _)| *id);
+                last_record = records.last().cloned().unwrap_or(last_record);
+                push.send(Work { objects: objects.into_iter().map(|(_, link)| link).collect(), records }).await?;
+                if is_last || push.has_given_up() {
+                    return Ok(push.copied);
+                }
             }
-        }
+        })
     }
 
     /// Starts to copy `work`. What fails stays pending, with its reason in the index.

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
+
 use super::handle::Remote;
 use super::queue::Work;
 use crate::format::error::{ErrorKind, Result};
@@ -18,18 +20,20 @@ use crate::sys::sqlite::Db;
 
 impl Remote {
     /// Gets the bucket ready for writes, and brings this host's view of it up to date.
-    pub(crate) async fn prepare_to_write(self: &Arc<Self>, freshness: Freshness) -> Result<()> {
-        self.check_bucket(freshness).await?;
-        // After a loss, the key that gives the format may be gone too.
-        let is_in_doubt = self.query(|db| db.flag(Flag::Audit)).await?.is_some();
-        if (if is_in_doubt { self.probe().await } else { self.format().await })? == Format::Empty {
-            self.start_bucket().await?;
-        }
-        if let Some(cause) = self.query(|db| db.flag(Flag::Audit)).await? {
-            self.audit_receipts().await?;
-            self.update(move |db| db.clear_flag(Flag::Audit, &cause)).await?;
-        }
-        self.unforget_needed().await
+    pub(crate) fn prepare_to_write(self: &Arc<Self>, freshness: Freshness) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            self.check_bucket(freshness).await?;
+            // After a loss, the key that gives the format may be gone too.
+            let is_in_doubt = self.query(|db| db.flag(Flag::Audit)).await?.is_some();
+            if (if is_in_doubt { self.probe().await } else { self.format().await })? == Format::Empty {
+                self.start_bucket().await?;
+            }
+            if let Some(cause) = self.query(|db| db.flag(Flag::Audit)).await? {
+                self.audit_receipts().await?;
+                self.update(move |db| db.clear_flag(Flag::Audit, &cause)).await?;
+            }
+            self.unforget_needed().await
+        })
     }
 
     /// The objects to upload, in levels, and then the roots to send.

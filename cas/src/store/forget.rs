@@ -19,6 +19,7 @@ use crate::remote::records::exchange::Scope;
 use crate::remote::records::log::Freshness;
 use crate::store::write::batch::Batch;
 use crate::sys::sqlite::Db;
+use crate::sys::task::boxed;
 
 /// The name or the set that a root belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -93,6 +94,7 @@ pub async fn markers_of(store: &Store, prefix: &str) -> Result<Vec<LiveRoot>> {
     roots_under(store, layout::markers(prefix)).await
 }
 
+#[boxed]
 async fn roots_under(store: &Store, prefix: String) -> Result<Vec<LiveRoot>> {
     let read = move |db: &Db| {
         let mut roots = Vec::new();

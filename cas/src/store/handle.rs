@@ -13,7 +13,7 @@ use crate::remote::options::RemoteOptions;
 use crate::remote::records::exchange::Scope;
 use crate::remote::records::log::Freshness;
 use crate::sys::sqlite::{Db, Fault};
-use crate::sys::task::{blocking, locked};
+use crate::sys::task::{blocking, boxed, locked};
 
 /// A content-addressed store in a directory. Clones are cheap, and any number of processes on one host may share it.
 ///
@@ -42,6 +42,7 @@ impl Store {
         Self::start(root.as_ref().to_owned(), true).await
     }
 
+    #[boxed]
     async fn start(root: PathBuf, create: bool) -> Result<Self> {
         blocking(move || Local::open(&root, create, |dir| dir).map(Self::over)).await
     }
@@ -80,6 +81,7 @@ impl Store {
     }
 
     /// Fetches the orders of other hosts, if the bucket can be reached.
+    #[boxed]
     pub(crate) async fn hear_orders(&self, max_age: Duration) {
         if let Some(remote) = self.remote() {
             let _ = Box::pin(remote.if_reachable(remote.refresh(Scope::Orders, Freshness::Within(max_age)))).await;

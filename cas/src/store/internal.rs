@@ -10,7 +10,7 @@ pub use crate::store::forget::{
 use crate::store::handle::Store;
 pub use crate::store::write::journal::Journal;
 pub use crate::sys::sqlite::{Database, Db, Fault, Key, Schema};
-pub use crate::sys::task::{Task, cores, locked, spawn, spawn_blocking};
+pub use crate::sys::task::{Task, boxed, cores, locked, spawn, spawn_blocking};
 
 /// A database of derived data in the root of `store`.
 pub fn database(store: &Store, schema: Schema) -> Database {

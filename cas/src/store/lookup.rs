@@ -14,6 +14,7 @@ use crate::format::remedy::Remedy;
 use crate::local::handle::Local;
 use crate::remote::records::exchange::Scope;
 use crate::remote::records::log::Freshness;
+use crate::sys::task::boxed;
 
 /// Fewer digits than this are more likely a word than a digest.
 const MIN_PREFIX_DIGITS: usize = 4;
@@ -31,6 +32,7 @@ impl Store {
     }
 
     /// As [`link`](Self::link). If only the bucket knows whether the object is a node and it is unreachable, assume `node`.
+    #[boxed]
     pub(crate) async fn link_assuming(&self, digest: Digest, node: bool) -> Result<Link> {
         if self.has_remote() && !self.is_local(&digest).await? {
             self.hear_orders(ORDERS_MAX_AGE).await;

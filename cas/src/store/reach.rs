@@ -12,6 +12,7 @@ use crate::index::roots::Roots;
 use crate::local::handle::Local;
 use crate::local::trace::Trace;
 use crate::sys::sqlite::Db;
+use crate::sys::task::boxed;
 
 /// Before an object is fetched, orders are read if they have not been for this long.
 pub(super) const ORDERS_MAX_AGE: Duration = Duration::from_secs(60);
@@ -46,12 +47,14 @@ impl Store {
     }
 
     /// As [`reach`](Self::reach), for callers that can do without lost nodes but not without the bucket.
+    #[boxed]
     pub(crate) async fn reach_what_is_left(&self, links: Vec<Link>) -> Result<Trace> {
         let (trace, failures) = self.reach(links).await?;
         failures.into_iter().find(|error| !is_loss(error)).map_or(Ok(trace), Err)
     }
 
     /// Fails if the object is [forgotten](Self::those_forgotten).
+    #[boxed]
     pub(crate) async fn refuse_forgotten(&self, digest: Digest) -> Result<()> {
         if self.serves_forgotten
             || !self.local.may_have_orders()
@@ -64,6 +67,7 @@ impl Store {
 
     /// Those of `digests` that an order has forgotten, unless a root reaches them all the same. That happens when the
     /// same bytes are stored again, or when a host used them before it had heard of the order.
+    #[boxed]
     pub(crate) async fn those_forgotten(&self, digests: Vec<Digest>) -> Result<HashSet<Digest>> {
         let ordered = move |db: &Db| {
             digests.iter().filter_map(|it| db.is_forgotten(it).map(|yes| yes.then_some(*it)).transpose()).collect()
@@ -77,7 +81,7 @@ impl Store {
         let tops = roots.clone();
         let mut reached = self.local.run(|local| local.trace_all(tops)).await?.digests();
         if !ordered.is_subset(&reached) {
-            reached = Box::pin(self.reach_what_is_left(roots)).await?.digests();
+            reached = self.reach_what_is_left(roots).await?.digests();
         }
         let forgotten = &ordered - &reached;
         if forgotten.len() < ordered.len() {

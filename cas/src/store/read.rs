@@ -15,6 +15,7 @@ use crate::format::node::Node;
 use crate::format::remedy::Remedy;
 use crate::local::handle::Local;
 use crate::local::temp::chunks;
+use crate::sys::task::boxed;
 
 impl Store {
     /// Reads a whole object of at most [`MAX_READ_BYTES`](crate::MAX_READ_BYTES), and checks it against its digest.
@@ -30,6 +31,7 @@ impl Store {
         Ok(self.sized_stream(digest).await?.1)
     }
 
+    #[boxed]
     pub(crate) async fn sized_stream(&self, digest: &Digest) -> Result<(u64, BoxStream<'static, Result<Bytes>>)> {
         let file = self.verified(digest, false, Local::checked).await?;
         Ok((file.limit(), chunks(file, format!("object {digest}")).boxed()))

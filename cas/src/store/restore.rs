@@ -14,7 +14,7 @@ use crate::format::node::Link;
 use crate::format::tree::{MAX_DEPTH, Tree, TreeItem};
 use crate::local::files::copy_hashing;
 use crate::local::handle::Local;
-use crate::sys::task::blocking;
+use crate::sys::task::{blocking, boxed};
 
 const FILES_AT_ONCE: usize = 16;
 
@@ -45,6 +45,7 @@ impl Store {
     }
 
     /// Every path here is new and every name is one component, so no write can follow a symbolic link out of `root`.
+    #[boxed]
     async fn write_tree(&self, tree: Tree, root: PathBuf) -> Result<()> {
         let mut below = self.write_dir(tree, root).await?.into_iter().map(|dir| (dir, 1)).collect::<Vec<_>>();
         while let Some(((link, path), depth)) = below.pop() {
@@ -79,6 +80,7 @@ impl Store {
         Ok(dirs)
     }
 
+    #[boxed]
     async fn write_file(&self, digest: Digest, path: PathBuf, mode: u32) -> Result<()> {
         let copy = move |_: &Local, digest: &Digest, object: &File| {
             let write = || {

@@ -13,7 +13,7 @@ use crate::local::handle::Local;
 use crate::remote::handle::Remote;
 use crate::remote::options::RemoteOptions;
 use crate::sys::sqlite::{Db, Fault};
-use crate::sys::task::locked;
+use crate::sys::task::{boxed, locked};
 
 impl Store {
     /// Makes a bucket the durable tier of this store, or changes how it is used. The choice is saved.
@@ -42,6 +42,7 @@ impl Store {
         self.required_remote()?.probe().await.map(drop)
     }
 
+    #[boxed]
     async fn change_remote(&self, mut options: Option<RemoteOptions>, force: bool) -> Result<()> {
         let earlier = self.remote_options().filter(|_| !force);
         if let Some(old) = self.remote() {

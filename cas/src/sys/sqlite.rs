@@ -78,6 +78,9 @@ pub struct Schema {
     pub sql: &'static str,
 }
 
+/// Fills the empty tables of a new file.
+type Fill<'a> = dyn Fn(&Db) -> Result<(), Fault> + 'a;
+
 /// A database in the root of a store. It is opened on first use.
 #[derive(Debug)]
 pub struct Database {
@@ -102,10 +105,17 @@ impl Database {
         fill: impl Fn(&Db) -> Result<(), Fault>,
         mut ask: impl FnMut(&Db) -> Result<T, Fault>,
     ) -> Result<T> {
+        let mut answer = None;
+        self.with_connection(&fill, &mut |db| ask(db).map(|it| answer = Some(it)))?;
+        answer.ok_or_else(|| Fault::from(rusqlite::Error::QueryReturnedNoRows).into_error(self.schema.file))
+    }
+
+    /// The part of [`query`](Self::query) that is the same for every caller.
+    fn with_connection(&self, fill: &Fill<'_>, ask: &mut dyn FnMut(&Db) -> Result<(), Fault>) -> Result<()> {
         let (mut open, inode) = (locked(&self.open), self.inode()?);
         let mut attempt = |damaged: Option<u64>| {
             let current = open.take().filter(|(_, opened)| *opened == inode && damaged.is_none());
-            ask(&open.insert(current.map_or_else(|| self.connect(damaged, &fill), Ok)?).0)
+            ask(&open.insert(current.map_or_else(|| self.connect(damaged, fill), Ok)?).0)
         };
         let path = || self.dir.path().join(self.schema.file);
         let answer = match attempt(None) {
@@ -123,11 +133,7 @@ impl Database {
     }
 
     /// Opens the file. It is built first if it is absent, unfinished, of another version, or has the `damaged` inode.
-    fn connect(
-        &self,
-        damaged: Option<u64>,
-        fill: impl Fn(&Db) -> Result<(), Fault>,
-    ) -> Result<(Db, Option<u64>), Fault> {
+    fn connect(&self, damaged: Option<u64>, fill: &Fill<'_>) -> Result<(Db, Option<u64>), Fault> {
         let Schema { file, version, sql } = self.schema;
         let _setup = Lock::Setup.hold(&self.dir)?;
         let (inode, path) = (self.inode()?, self.dir.path().join(file));

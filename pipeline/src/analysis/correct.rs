@@ -19,6 +19,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::base::json::{self, Path as FieldPath};
+use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
 pub use crate::model::run::Correction;
 use crate::model::run::flow::{self, Sink};
@@ -186,6 +187,7 @@ fn too_many() -> Error {
 
 /// The rows of each case that `overrides` name. It is an error if the run lacks one, and a warning if a new score seems
 /// to be on another scale.
+#[boxed]
 async fn rows_of<'o>(run: &Run, overrides: &'o [Override]) -> Result<HashMap<&'o str, Vec<Row>>> {
     let mut cases: HashMap<_, Vec<Row>> = overrides.iter().map(|it| (it.id.as_str(), Vec::new())).collect();
     let (mut rows, mut examples, mut bounded) = (run.rows().await?, Vec::new(), true);
@@ -218,6 +220,7 @@ pub(crate) async fn carry_over(vault: &Vault, old: &Run, rescored: Run, options:
 }
 
 /// Stores `original`, which has no corrections, with these, as a run of the candidate that is now called `name`.
+#[boxed]
 async fn store(
     vault: &Vault,
     name: &str,

@@ -21,6 +21,7 @@ use serde::Serialize;
 use super::scores::{CaseScores, Field, Groups, Tally};
 pub use super::scores::{Condition, Filter, ScoreInterval};
 use crate::base::Result;
+use crate::base::task::boxed;
 use crate::model::evaluator::OnError;
 use crate::model::run::{Design, Join, Row, Run, ScoredCell};
 use crate::model::{Candidate, Cases};
@@ -99,6 +100,7 @@ impl Run {
         assess.await.map_err(|error: crate::base::Error| error.at(self.name()))
     }
 
+    #[boxed]
     async fn tally(&self, SliceOptions { by, unit, filter }: &SliceOptions) -> Result<(Tally, Vec<(String, Tally)>)> {
         let mut cases = CaseScores::new(self).await?.grouped(unit.as_deref(), by.as_deref());
         cases.filter = filter.clone();

@@ -3,7 +3,7 @@
 //! These are the store's tasks, with this crate's error type filled in.
 
 use evalvault_cas::internal;
-pub(crate) use evalvault_cas::internal::cores;
+pub(crate) use evalvault_cas::internal::{boxed, cores};
 
 use super::error::{Error, Result};
 

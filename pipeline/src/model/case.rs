@@ -4,10 +4,9 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use evalvault_cas::Digest;
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
+use crate::base::error::Cause;
 use crate::base::{Error, Result, json};
 use crate::storage::record::Stored;
 use crate::storage::table::{Key, Table, TableKind, TableRow};
@@ -51,32 +50,35 @@ impl Case {
 
 /// Parses part of a stored row.
 pub(crate) fn parse_stored(text: &[u8]) -> Result<Value> {
+    if let Some(text) = text.starts_with(b"\"").then(|| json::unquote(text)).flatten() {
+        return Ok(Value::String(text));
+    }
     json::parse(text).map_err(|error| Error::corrupt(format!("a stored row is {error}")))
 }
 
-/// The bytes of `value`, as a slice of the `segment` that it was parsed from.
-pub(crate) fn part_of(segment: &Bytes, value: &RawValue) -> Bytes {
-    segment.slice_ref(value.get().as_bytes())
+/// A member of a row, unless it is absent or null.
+pub(super) fn present(member: Option<&str>) -> Option<&str> {
+    member.filter(|text| *text != "null")
+}
+
+/// The text in the member called `name`, which must be there.
+pub(super) fn text_in(member: Option<&str>, name: &str) -> Result<String, Cause> {
+    member.and_then(|text| json::unquote(text.as_bytes())).ok_or_else(|| format!("a row's `{name}` is not text").into())
 }
 
 impl TableRow for Case {
     const KIND: TableKind = TableKind::Cases;
 
-    fn decode(line: &str, segment: &Bytes) -> serde_json::Result<Self> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Line<'a> {
-            id: String,
-            #[serde(borrow)]
-            kind: Cow<'a, str>,
-            seed_group: Option<String>,
-            #[serde(borrow)]
-            target: Option<&'a RawValue>,
-        }
-        let Line { id, kind, seed_group, target } = serde_json::from_str(line)?;
-        let kind = if kind == DEFAULT_KIND { Cow::Borrowed(DEFAULT_KIND) } else { Cow::Owned(kind.into_owned()) };
-        let target = target.map(|target| part_of(segment, target));
-        Ok(Self { id, kind, seed_group, json: segment.slice_ref(line.as_bytes()), target })
+    fn decode(line: &str, segment: &Bytes) -> Result<Self, Cause> {
+        let [id, kind, seed_group, target] = json::members(line, ["id", "kind", "seedGroup", "target"])?;
+        let is_default = kind.and_then(|kind| kind.strip_prefix('"')?.strip_suffix('"')) == Some(DEFAULT_KIND);
+        Ok(Self {
+            id: text_in(id, "id")?,
+            kind: if is_default { DEFAULT_KIND.into() } else { text_in(kind, "kind")?.into() },
+            seed_group: present(seed_group).map(serde_json::from_str).transpose()?,
+            json: segment.slice_ref(line.as_bytes()),
+            target: present(target).map(|target| segment.slice_ref(target.as_bytes())),
+        })
     }
 
     fn key(&self) -> Key<'_> {

@@ -3,9 +3,9 @@
 use bytes::Bytes;
 use evalvault_cas::Digest;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 
-use super::case::part_of;
+use super::case::{present, text_in};
+use crate::base::error::Cause;
 use crate::base::json;
 use crate::pure::cost::{Cost, Usage};
 use crate::storage::table::{Key, TableKind, TableRow};
@@ -68,22 +68,18 @@ pub(crate) static UNRECORDED: Generation =
 impl TableRow for Cell {
     const KIND: TableKind = TableKind::Outputs;
 
-    fn decode(line: &str, segment: &Bytes) -> serde_json::Result<Self> {
-        #[derive(Deserialize)]
-        struct Line<'a> {
-            id: String,
-            rep: u32,
-            #[serde(borrow)]
-            output: &'a RawValue,
-            error: Option<String>,
-            #[serde(borrow)]
-            fields: Option<&'a RawValue>,
-            generation: Option<Box<Generation>>,
-            tree: Option<Digest>,
-        }
-        let Line { id, rep, output, error, fields, generation, tree } = serde_json::from_str(line)?;
-        let (output, fields) = (part_of(segment, output), fields.map(|fields| part_of(segment, fields)));
-        Ok(Self { id, rep, output, error, fields, generation, tree })
+    fn decode(line: &str, segment: &Bytes) -> Result<Self, Cause> {
+        let [id, output, rep, error, fields, generation, tree] =
+            json::members(line, ["id", "output", "rep", "error", "fields", "generation", "tree"])?;
+        Ok(Self {
+            id: text_in(id, "id")?,
+            rep: rep.and_then(|rep| rep.parse().ok()).ok_or("a row's `rep` is not a whole number")?,
+            output: segment.slice_ref(output.ok_or("a row has no `output`")?.as_bytes()),
+            error: present(error).map(serde_json::from_str).transpose()?,
+            fields: present(fields).map(|fields| segment.slice_ref(fields.as_bytes())),
+            generation: present(generation).map(serde_json::from_str).transpose()?,
+            tree: present(tree).map(serde_json::from_str).transpose()?,
+        })
     }
 
     fn key(&self) -> Key<'_> {

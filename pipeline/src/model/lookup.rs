@@ -5,6 +5,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 
 use super::candidate::{Candidate, CandidateRecord};
 use super::run::{Run, RunRecord};
+use crate::base::task::boxed;
 use crate::base::{Error, Remedy, Result};
 use crate::pure::evidence::Receipt;
 use crate::storage::archive::Archive;
@@ -77,6 +78,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn select(vault: &Vault, pattern: &str) -> Result<Vec<Candidate>> {
     if !pattern.contains(['*', '?']) || vault.store.name(pattern).await?.is_some() {
         return Ok(vec![candidate(vault, pattern).await?]);
@@ -87,6 +89,7 @@ pub(crate) async fn select(vault: &Vault, pattern: &str) -> Result<Vec<Candidate
 }
 
 /// The candidates, newest first. One whose record is lost is left out with a warning.
+#[boxed]
 pub(crate) async fn readable_candidates(
     vault: &Vault,
     pattern: Option<&str>,
@@ -140,6 +143,7 @@ pub(crate) fn unusable(name: &str) -> Error {
     Error::invalid(format!("{name} is not a candidate, a run or a receipt"))
 }
 
+#[boxed]
 pub(crate) async fn candidate(vault: &Vault, reference: &str) -> Result<Candidate> {
     match find(vault, reference).await? {
         Found::Candidate(candidate) => Ok(candidate),
@@ -147,6 +151,7 @@ pub(crate) async fn candidate(vault: &Vault, reference: &str) -> Result<Candidat
     }
 }
 
+#[boxed]
 pub(crate) async fn run(vault: &Vault, reference: &str) -> Result<Run> {
     run_for(vault, find(vault, reference).await?).await
 }
@@ -186,6 +191,7 @@ fn never_scored(candidate: &Candidate) -> Error {
 }
 
 /// The runs of `candidate` under its name, newest first.
+#[boxed]
 pub(crate) async fn runs_of(vault: &Vault, candidate: &Candidate, limit: Option<usize>) -> Result<Vec<Run>> {
     let members = vault.store.members(&sets::runs_of(candidate.name(), &candidate.digest()), limit).await?;
     Ok(load_runs(&vault.archive, &members).await?.into_iter().map(|run| run.listed_as(candidate.name())).collect())
@@ -209,10 +215,12 @@ pub(crate) async fn readable_runs_of(
     Ok(has_latest.then(|| runs.into_iter().flatten().map(|run| run.listed_as(name)).collect()))
 }
 
+#[boxed]
 pub(crate) async fn load_runs(archive: &Archive, members: &[Link]) -> Result<Vec<Run>> {
     read_all(members.iter().map(|run| Run::load(archive, &run.digest)).collect()).await
 }
 
+#[boxed]
 pub(crate) async fn load_candidates(archive: &Archive, named: Vec<(String, Digest)>) -> Result<Vec<Candidate>> {
     let load = |(name, digest)| async move { Ok(Candidate { name, stored: archive.load(&digest).await? }) };
     read_all(named.into_iter().map(load).collect()).await

@@ -4,6 +4,7 @@ use evalvault_cas::Link;
 use serde::{Deserialize, Serialize};
 
 use crate::base::Result;
+use crate::base::task::boxed;
 use crate::storage::record::Record;
 use crate::storage::{Vault, sets};
 
@@ -21,6 +22,7 @@ impl Record for SourceRecord {
     }
 }
 
+#[boxed]
 pub(crate) async fn sources(vault: &Vault, imported: &evalvault_cas::Digest) -> Result<Vec<(String, Link)>> {
     let mut sources = Vec::new();
     for member in vault.store.members(&sets::sources_of(imported), None).await? {

@@ -7,6 +7,7 @@ use evalvault_cas::{Link, Store, Tree, TreeItem};
 use serde_json::Value;
 
 use super::lookup;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, file, json, task};
 use crate::pure::evidence::Surface;
 use crate::storage::Vault;
@@ -32,6 +33,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn surface(vault: &Vault, reference: &str) -> Result<Surface> {
     let (name, link) = locate(&vault.store, reference).await?;
     let surface = if !link.node {

@@ -2,12 +2,14 @@
 
 use evalvault_cas::{Link, Store};
 
+use crate::base::task::boxed;
 use crate::base::{Error, ErrorKind, Remedy, Result, json};
 
 /// How many records a listing reads at once. Each read may be a request to the bucket.
 pub(crate) const READS_AT_ONCE: usize = 16;
 
 /// The object that `reference` refers to, and what to call it in messages. A name wins over a digest.
+#[boxed]
 pub(crate) async fn locate(store: &Store, reference: &str) -> Result<(String, Link)> {
     if let Some(link) = store.name(reference).await?.and_then(|entry| entry.target) {
         return Ok((reference.to_owned(), link));

@@ -4,6 +4,7 @@ use evalvault_cas::Batch;
 
 use super::sets;
 use super::vault::Vault;
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::pure::evidence::Receipt;
 use crate::pure::signing::Signature;
@@ -22,6 +23,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn signatures(vault: &Vault, receipt: &Receipt) -> Result<Vec<Signature>> {
     let (receipt, mut signatures) = (receipt.digest(), Vec::new());
     for link in vault.store.members(&sets::signatures_on(&receipt), None).await? {

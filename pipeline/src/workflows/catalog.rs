@@ -3,6 +3,7 @@
 use super::search::{Claim, ClaimRecord, Search, SearchRecord};
 use crate::analysis::compare::{Comparison, ComparisonRecord};
 use crate::base::Result;
+use crate::base::task::boxed;
 use crate::model::Candidate;
 use crate::model::lookup::{self, Found};
 use crate::model::run::Run;
@@ -36,6 +37,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn find(vault: &Vault, reference: &str) -> Result<Item> {
     Ok(match lookup::find(vault, reference).await? {
         Found::Candidate(candidate) => Item::Candidate(candidate),

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use evalvault_cas::Batch;
 
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::model::Candidate;
 use crate::model::split::Split;
@@ -71,6 +72,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 async fn named(
     vault: &Vault,
     files: Vec<Input>,
@@ -94,6 +96,7 @@ async fn named(
 }
 
 /// Replaces `candidate` with the part of it that `options` choose. A part has its cases with it.
+#[boxed]
 async fn narrow(vault: &Vault, candidate: &mut Candidate, options: &GatherOptions, seed: u32) -> Result<()> {
     let mut cases = options.import.cases.as_ref();
     if options.common {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use evalvault_cas::{Digest, Link, NameEntry};
 
+use crate::base::task::boxed;
 use crate::base::{Error, Remedy, Result};
 use crate::model::candidate::CandidateRecord;
 use crate::storage::record::{Record, Stored};
@@ -21,6 +22,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 async fn rename(vault: &Vault, old: &str, new: &str) -> Result<usize> {
     let candidate = current_candidate(old, vault.store.name(old).await?.as_ref())?;
     let history = vault.store.history(old).await?;

@@ -22,12 +22,13 @@ use crate::local::publish::Staged;
 use crate::remote::handle::REQUESTS_AT_ONCE;
 use crate::store::handle::Store;
 use crate::sys::sqlite::Db;
-use crate::sys::task::{cores, in_parallel, locked};
+use crate::sys::task::{boxed, cores, in_parallel, locked};
 
 /// Enough readers to keep a disk busy even where there are few cores.
 const MIN_THREADS: usize = 8;
 
 impl Store {
+    #[boxed]
     pub(super) async fn check_disk(&self, repair: bool, progress: Arc<Progress>) -> Result<FsckReport> {
         self.local.run(|local| local.query(Db::check_integrity).and_then(|()| local.recover())).await?;
         let logs = self.check_logs(repair).await?;

@@ -21,8 +21,10 @@ use crate::remote::records::exchange::Scope;
 use crate::remote::records::log::Freshness;
 use crate::store::handle::Store;
 use crate::sys::sqlite::Db;
+use crate::sys::task::boxed;
 
 impl Store {
+    #[boxed]
     pub(super) async fn check_bucket(
         &self,
         remote: &Arc<Remote>,

@@ -24,6 +24,7 @@ use crate::local::temp::is_temp_name;
 use crate::store::handle::Store;
 use crate::sys::lock::Lock;
 use crate::sys::sqlite::{Db, Fault};
+use crate::sys::task::boxed;
 
 /// The reference implementation does not lock its temporary files, so only their age shows that they are abandoned.
 const FOREIGN_DRAFT_AGE: SignedDuration = SignedDuration::from_hours(24);
@@ -32,6 +33,7 @@ const FOREIGN_DRAFT_AGE: SignedDuration = SignedDuration::from_hours(24);
 const MAX_ROUNDS: usize = 5;
 
 impl Store {
+    #[boxed]
     pub(super) async fn collect_on_disk(&self, dry_run: bool, report: GcReport) -> Result<GcReport> {
         self.hear_orders(Duration::ZERO).await;
         for _ in 0..MAX_ROUNDS {

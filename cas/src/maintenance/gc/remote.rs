@@ -22,6 +22,7 @@ use crate::remote::handle::Remote;
 use crate::remote::records::exchange::Scope;
 use crate::remote::records::log::Freshness;
 use crate::store::handle::Store;
+use crate::sys::task::boxed;
 
 /// The folder of stamps: empty keys whose times say when each copy was condemned.
 const STAMPS: &str = "gc/";
@@ -37,6 +38,7 @@ struct Garbage {
 }
 
 impl Store {
+    #[boxed]
     pub(super) async fn collect_in_bucket(
         &self,
         remote: &Arc<Remote>,

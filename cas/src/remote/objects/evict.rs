@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::format::copy::{OBJECT_FOLDERS, StoredCopy};
@@ -42,21 +43,23 @@ impl Remote {
     }
 
     /// Gets within the budget. If that takes objects which are still being copied, the writer waits for them.
-    pub(crate) async fn keep_to_budget(self: &Arc<Self>) -> Result<()> {
-        let Some(budget) = self.options.budget() else { return Ok(()) };
-        if self.make_room(0).await? <= self.cache_bytes() {
-            return Ok(());
-        }
-        self.queue.copies_finished().await;
-        let used = self.make_room(0).await?;
-        if used > budget && !self.warned_over_budget.swap(true, Ordering::Relaxed) {
-            let why = match self.query(|db| db.flag(Flag::Loss)).await? {
-                Some(loss) => format!("nothing is evicted until a sync succeeds, because {loss}"),
-                None => "nodes, and objects that the bucket is not seen to hold, are never evicted".to_owned(),
-            };
-            tracing::warn!("the store takes {used} bytes, over its budget of {budget}: {why}");
-        }
-        Ok(())
+    pub(crate) fn keep_to_budget(self: &Arc<Self>) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            let Some(budget) = self.options.budget() else { return Ok(()) };
+            if self.make_room(0).await? <= self.cache_bytes() {
+                return Ok(());
+            }
+            self.queue.copies_finished().await;
+            let used = self.make_room(0).await?;
+            if used > budget && !self.warned_over_budget.swap(true, Ordering::Relaxed) {
+                let why = match self.query(|db| db.flag(Flag::Loss)).await? {
+                    Some(loss) => format!("nothing is evicted until a sync succeeds, because {loss}"),
+                    None => "nodes, and objects that the bucket is not seen to hold, are never evicted".to_owned(),
+                };
+                tracing::warn!("the store takes {used} bytes, over its budget of {budget}: {why}");
+            }
+            Ok(())
+        })
     }
 
     /// Evicts until `incoming_bytes` more would fit or nothing else may go. Returns the bytes still in use, or 0 if

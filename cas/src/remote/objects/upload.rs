@@ -15,7 +15,7 @@ use crate::format::node::Link;
 use crate::format::records::bucket_format::Format;
 use crate::local::handle::{Local, Safeguard};
 use crate::remote::handle::Remote;
-use crate::sys::task::blocking;
+use crate::sys::task::{blocking, boxed};
 
 /// From this size on, it is worth a request to learn whether another host has uploaded the object already.
 const LOOK_FIRST_BYTES: u64 = 4 << 20;
@@ -53,6 +53,7 @@ impl Remote {
     }
 
     /// Uploads an object under its current key. If `source` gives the wrong bytes, the error is `Corrupt`.
+    #[boxed]
     pub(crate) async fn upload(&self, link: Link, may_compress: bool, source: Source) -> Result<StoredCopy> {
         let (digest, has_log) = (link.digest, self.format().await? != Format::Keys);
         let moves = has_log && self.local.keeps(Safeguard::NewKey);

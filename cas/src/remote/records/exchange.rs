@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use futures::TryFutureExt;
+use futures::future::BoxFuture;
 use futures::future::join_all;
 
 use super::log::Freshness;
@@ -30,27 +31,33 @@ pub(crate) enum Scope<'a> {
 
 impl Remote {
     /// Fetches the records that other hosts have made.
-    pub(crate) async fn refresh(self: &Arc<Self>, scope: Scope<'_>, freshness: Freshness) -> Result<()> {
-        let format = match self.format().await? {
-            // Another host may have upgraded the bucket in the last minute.
-            Format::Keys if freshness == Freshness::Strict => self.probe().await?,
-            format => format,
-        };
-        if format != Format::Keys {
-            return self.read_log(freshness).await;
-        }
-        let pulled = match scope {
-            Scope::Folder(folder) => self.pull(folder).await,
-            Scope::Names => self.pull_feed().await,
-            Scope::Orders => Ok(()),
-            Scope::Everything => self.pull_feed().and_then(|()| self.pull_everything()).await,
-        };
-        match pulled {
-            Err(error) if error.kind() == ErrorKind::NewerFormat && self.probe().await? == Format::Log => {
-                self.read_log(Freshness::NOW).await
+    pub(crate) fn refresh<'a>(
+        self: &'a Arc<Self>,
+        scope: Scope<'a>,
+        freshness: Freshness,
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let format = match self.format().await? {
+                // Another host may have upgraded the bucket in the last minute.
+                Format::Keys if freshness == Freshness::Strict => self.probe().await?,
+                format => format,
+            };
+            if format != Format::Keys {
+                return self.read_log(freshness).await;
             }
-            pulled => pulled,
-        }
+            let pulled = match scope {
+                Scope::Folder(folder) => self.pull(folder).await,
+                Scope::Names => self.pull_feed().await,
+                Scope::Orders => Ok(()),
+                Scope::Everything => self.pull_feed().and_then(|()| self.pull_everything()).await,
+            };
+            match pulled {
+                Err(error) if error.kind() == ErrorKind::NewerFormat && self.probe().await? == Format::Log => {
+                    self.read_log(Freshness::NOW).await
+                }
+                pulled => pulled,
+            }
+        })
     }
 
     /// Checks that this is still the bucket that this host wrote to: it has to have the records that it had.

@@ -13,6 +13,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::log::Freshness;
@@ -44,38 +45,42 @@ impl Remote {
     }
 
     /// Gives any bucket format 2. Returns how many records were moved into the log.
-    pub(crate) async fn upgrade(self: &Arc<Self>) -> Result<u64> {
-        if self.probe().await? == Format::Keys {
-            let records = self.read_old(&self.old_keys(true).await?.records).await?;
-            let files = blocking(|| LogFile::of_records(records)).await?;
-            self.put_all(files.into_iter().map(|file| (file.path, file.bytes)).collect()).await?;
-        }
-        self.write_format_key().await?;
-        self.move_old_records(true).await
+    pub(crate) fn upgrade(self: &Arc<Self>) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move {
+            if self.probe().await? == Format::Keys {
+                let records = self.read_old(&self.old_keys(true).await?.records).await?;
+                let files = blocking(|| LogFile::of_records(records)).await?;
+                self.put_all(files.into_iter().map(|file| (file.path, file.bytes)).collect()).await?;
+            }
+            self.write_format_key().await?;
+            self.move_old_records(true).await
+        })
     }
 
     /// Steps 3 and 4. Unless it is `thorough`, it finds entries through the feed, since the folders of names keep a
     /// notice each and listing them costs more as the archive grows.
-    pub(crate) async fn move_old_records(self: &Arc<Self>, thorough: bool) -> Result<u64> {
-        let old = self.old_keys(thorough).await?;
-        if old.records.is_empty() && old.announcements.is_empty() && !thorough {
-            return Ok(0);
-        }
-        self.read_log(Freshness::Strict).await?;
-        let paths = old.records.clone();
-        let not_in_log = move |db: &Db| {
-            let paths = Vec::from_iter(paths.iter().cloned());
-            Ok(db.those_unknown(&paths)?.into_iter().chain(db.those_unsent(&paths)?).collect())
-        };
-        let records = self.read_old(&self.query(not_in_log).await?).await?;
-        if !records.is_empty() {
-            self.append_to_log(blocking(|| LogFile::of_records(records)).await?).await?;
-        }
-        self.write_notices(&old).await?;
-        let moved = old.records.len() as u64;
-        self.delete_all(old.announcements).await?;
-        self.delete_all(old.records.into_iter().collect()).await?;
-        Ok(moved)
+    pub(crate) fn move_old_records(self: &Arc<Self>, thorough: bool) -> BoxFuture<'_, Result<u64>> {
+        Box::pin(async move {
+            let old = self.old_keys(thorough).await?;
+            if old.records.is_empty() && old.announcements.is_empty() && !thorough {
+                return Ok(0);
+            }
+            self.read_log(Freshness::Strict).await?;
+            let paths = old.records.clone();
+            let not_in_log = move |db: &Db| {
+                let paths = Vec::from_iter(paths.iter().cloned());
+                Ok(db.those_unknown(&paths)?.into_iter().chain(db.those_unsent(&paths)?).collect())
+            };
+            let records = self.read_old(&self.query(not_in_log).await?).await?;
+            if !records.is_empty() {
+                self.append_to_log(blocking(|| LogFile::of_records(records)).await?).await?;
+            }
+            self.write_notices(&old).await?;
+            let moved = old.records.len() as u64;
+            self.delete_all(old.announcements).await?;
+            self.delete_all(old.records.into_iter().collect()).await?;
+            Ok(moved)
+        })
     }
 
     async fn write_format_key(&self) -> Result<()> {

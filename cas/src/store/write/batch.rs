@@ -27,7 +27,7 @@ use crate::remote::records::exchange::Scope;
 use crate::store::handle::Store;
 use crate::sys::lock::{Lock, LockGuard};
 use crate::sys::reserve::keep_reserve;
-use crate::sys::task::locked;
+use crate::sys::task::{boxed, locked};
 
 /// Objects up to this size wait in memory. Larger ones are written at once.
 pub(crate) const SMALL_OBJECT_BYTES: usize = 256 << 10;
@@ -181,6 +181,7 @@ impl Batch {
     }
 
     /// Stages an encoded node whose `links` are known to be good.
+    #[boxed]
     pub(crate) async fn put_linking(&self, node: Vec<u8>, links: &[Link]) -> Result<Link> {
         if node.len() as u64 > MAX_READ_BYTES {
             return Err(Error::invalid(format!("a node has {} bytes; the limit is {MAX_READ_BYTES}", node.len())));
@@ -208,6 +209,7 @@ impl Batch {
     }
 
     /// Stages bytes. They are a node if `links` is `Some`, even with an empty list.
+    #[boxed]
     async fn put_bytes(&self, bytes: Bytes, links: Option<&[Link]>) -> Result<Link> {
         let node = links.is_some();
         let (link, content) = if bytes.len() <= SMALL_OBJECT_BYTES {
@@ -234,6 +236,7 @@ impl Batch {
     }
 
     /// Refuses links that would dangle, or that misdescribe their object.
+    #[boxed]
     async fn require(&self, links: &[Link]) -> Result<()> {
         let unstaged: Vec<Link> = {
             let stage = &mut *locked(&self.shared.stage);
@@ -269,6 +272,7 @@ impl Batch {
     }
 
     /// Publishes the waiting objects if the batch is full. A `commit` always publishes them, and then the roots.
+    #[boxed]
     async fn publish(&self, commit: bool) -> Result<()> {
         let shared = self.shared.clone();
         // The closure owns the lock against `gc`, because it keeps running even if this future is dropped.

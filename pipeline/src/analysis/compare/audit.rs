@@ -3,6 +3,7 @@
 use super::comparison::Comparison;
 use super::outcome::Outcome;
 use super::pairing;
+use crate::base::task::boxed;
 use crate::base::{Error, ErrorKind, Result, json};
 use crate::model::run::{Run, audit};
 use crate::storage::Vault;
@@ -18,6 +19,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn audit_comparison(vault: &Vault, comparison: &Comparison) -> Result<()> {
     for run in comparison.0.links() {
         audit(vault, &Run::load(&vault.archive, &run.digest).await?).await?;

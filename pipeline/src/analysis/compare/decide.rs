@@ -6,6 +6,7 @@ use super::outcome::Outcome;
 use super::pairing::{self, RunPair};
 use super::reason::reason;
 use crate::analysis::select::{Suite, align_versions};
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::model::run::Run;
 use crate::storage::record::Record;
@@ -44,6 +45,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn compare(
     vault: &Vault,
     baseline: &Run,
@@ -81,6 +83,7 @@ fn check_tasks(baseline: &Suite, suite: &Suite, options: &CompareOptions) -> Res
     Ok(())
 }
 
+#[boxed]
 async fn pair(vault: &Vault, baseline: &Run, candidates: &[Run], options: &CompareOptions) -> Result<Vec<RunPair>> {
     let mut runs = [std::slice::from_ref(baseline), candidates].concat();
     if !options.allow_different_judges {
@@ -90,6 +93,7 @@ async fn pair(vault: &Vault, baseline: &Run, candidates: &[Run], options: &Compa
     Ok(runs.into_iter().map(|candidate| RunPair { baseline: baseline.clone(), candidate, task: None }).collect())
 }
 
+#[boxed]
 async fn decide(vault: &Vault, baseline: &str, pairs: &[RunPair], options: &CompareOptions) -> Result<Comparison> {
     if pairs.is_empty() {
         return Err(Error::invalid(format!("there is no candidate to compare with {baseline}")));

@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::columns::{Columns, Kind, text};
 use crate::analysis::slice::{Filter, FilteredCells};
+use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
 use crate::model::run::Run;
 
@@ -57,6 +58,7 @@ impl Run {
         self.batches_where(&Filter::default()).await
     }
 
+    #[boxed]
     async fn batches_where(&self, filter: &Filter) -> Result<(SchemaRef, BoxStream<'static, Result<RecordBatch>>)> {
         let columns = Columns::of(self).await?;
         let (fields, kinds): (Vec<_>, Vec<_>) =

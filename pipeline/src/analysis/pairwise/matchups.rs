@@ -4,6 +4,7 @@ use evalvault_cas::Batch;
 
 use crate::analysis::scores::{MergedRows, inputs_differ, target_text};
 use crate::analysis::split::CaseWriter;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::model::Candidate;
 use crate::model::candidate::CandidateRecord;
@@ -83,6 +84,7 @@ impl Vault {
 }
 
 /// Stages the tables of a derived candidate, and counts the cases that are left out.
+#[boxed]
 async fn derive(vault: &Vault, a: &Candidate, b: &Candidate, batch: &Batch) -> Result<(CandidateRecord, u64)> {
     let archive = &vault.archive;
     let designs = [Design::of(archive, a, None).await?, Design::of(archive, b, None).await?];

@@ -25,6 +25,7 @@ pub use model::{Entry, Leaderboard, Model, Pivot, Report};
 pub use options::ReportOptions;
 
 use crate::analysis::select::align_versions;
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::model::run::Run;
 use crate::storage::Vault;
@@ -61,6 +62,7 @@ pub(crate) async fn leaderboards(vault: &Vault, runs: &[Run], options: &ReportOp
     build(vault, runs, options, 0).await
 }
 
+#[boxed]
 async fn build(vault: &Vault, runs: &[Run], options: &ReportOptions, quoted_outputs: usize) -> Result<Report> {
     let (matrix, columns) = ScoreMatrix::of(runs, options, &vault.archive.scratch).await?;
     let (matrix, groups) = (Arc::new(matrix), pivot::by_task_and_judges(columns));

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use evalvault_cas::Digest;
 
 use super::versions::judge_family;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::model::lookup::{self, Found};
 use crate::model::run::Run;
@@ -74,6 +75,7 @@ impl Choice {
     }
 }
 
+#[boxed]
 pub(super) async fn choices(
     vault: &Vault,
     references: &[String],

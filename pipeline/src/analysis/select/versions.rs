@@ -4,6 +4,7 @@ use evalvault_cas::Digest;
 use serde_json::{Value, json};
 
 use crate::analysis::correct::carry_over;
+use crate::base::task::boxed;
 use crate::base::{Result, json};
 use crate::calls::dispatch::{CacheUse, DispatchOptions, Dispatcher};
 use crate::model::Cases;
@@ -39,6 +40,7 @@ fn versions(run: &Run) -> impl Iterator<Item = (&str, u32)> {
 }
 
 /// Scores again each of `runs` that differs from another only in having older built-ins, and says so in a sentence.
+#[boxed]
 pub(crate) async fn align_versions(vault: &Vault, runs: &mut [Run]) -> Result<Vec<String>> {
     let kinds: Vec<_> = runs.iter().map(|run| digest_without(run.evaluator(), &["version"])).collect();
     let age = |run: &Run| versions(run).map(|(_, version)| u64::from(version)).sum::<u64>();

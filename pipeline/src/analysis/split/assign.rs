@@ -11,6 +11,7 @@ use super::label::{Label, named};
 use super::leaks::Leaks;
 use super::partition::CaseWriter;
 use crate::base::json::{self, Path};
+use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
 use crate::model::Cases;
 use crate::model::case::Case;
@@ -127,6 +128,7 @@ impl Vault {
 }
 
 /// Gives cases the splits that they have under `name`, so that adding cases to a file does not move the old ones.
+#[boxed]
 async fn inherit(vault: &Vault, name: &str, groups: &mut Groups) -> Result<()> {
     let entry = vault.store.name(name).await?.filter(|it| it.schema.as_deref().is_some_and(Table::is_kind_of));
     let Some(earlier) = entry.and_then(|entry| entry.target) else { return Ok(()) };

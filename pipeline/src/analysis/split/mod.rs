@@ -22,6 +22,7 @@ pub(crate) use label::Label;
 pub(crate) use leaks::Leaks;
 pub(crate) use partition::{CaseWriter, partition};
 
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::model::candidate::CandidateRecord;
 use crate::model::run::Design;
@@ -56,6 +57,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn narrow(
     vault: &Vault,
     candidate: &Candidate,

@@ -5,6 +5,7 @@ use futures::future;
 
 use super::label::{Label, named};
 use super::leaks::Leaks;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
 use crate::model::case::{Case, parse_stored};
 use crate::model::evaluator::OnError;
@@ -26,6 +27,7 @@ pub(crate) struct Partition {
 /// Stages the cases and outputs of `split`, which may be empty.
 ///
 /// It is an error if a case has no split, or if a unit or a case's content occurs in two splits.
+#[boxed]
 pub(crate) async fn partition(
     vault: &Vault,
     design: &Design,

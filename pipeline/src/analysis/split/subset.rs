@@ -6,6 +6,7 @@ use std::num::NonZero;
 use evalvault_cas::{Batch, Digest};
 
 use super::partition::CaseWriter;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::model::candidate::CandidateRecord;
 use crate::model::case::Case;
@@ -80,6 +81,7 @@ fn rank(seed: u32, id: &str) -> Digest {
     Digest::of(format!("sample {seed} {id}"))
 }
 
+#[boxed]
 async fn subset(vault: &Vault, candidate: &Candidate, cases: Option<&Cases>, keep: Keep) -> Result<Candidate> {
     let (batch, name) = (vault.store.batch().await?, candidate.name());
     check_order(&vault.archive, candidate, cases).await.map_err(|error| error.at(name))?;
@@ -100,6 +102,7 @@ async fn subset(vault: &Vault, candidate: &Candidate, cases: Option<&Cases>, kee
 }
 
 /// Stages the cases of `design` that are kept, and their outputs.
+#[boxed]
 async fn copy(vault: &Vault, design: &Design, keep: Keep, batch: &Batch) -> Result<Design> {
     let mut cases = Cursor::<Case>::new(&vault.archive, &design.cases)?;
     let mut cells = Cursor::<Cell>::new(&vault.archive, &design.outputs)?;

@@ -8,12 +8,14 @@
 //! # Ok::<(), evalvault_pipeline::Error>(())
 //! ```
 
+mod members;
 mod path;
 mod python;
 mod read;
 mod text;
 mod write;
 
+pub(crate) use members::{members, unquote};
 pub(crate) use path::{Path, contents, folded, kind_of};
 pub(crate) use python::parse_python;
 pub use read::parse;

@@ -108,6 +108,12 @@ pub(crate) fn to_value(value: &impl Serialize) -> Value {
 }
 
 pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
+    // Ids and keys are most of the strings that are written. They are too short to gain from the vectors below.
+    if text.len() < 32 && text.bytes().all(|byte| byte > b'"' && byte != b'\\') {
+        out.push(b'"');
+        out.extend_from_slice(text.as_bytes());
+        return out.push(b'"');
+    }
     // Without an early exit this loop takes a whole vector of bytes at a time.
     let (mut has_common_escapes, mut has_rare_escapes) = (false, false);
     for byte in text.bytes() {
@@ -136,7 +142,9 @@ pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
 /// Writes `number` as ECMAScript prints it, or `null` if it is not finite.
 pub(crate) fn write_number(out: &mut Vec<u8>, number: f64) {
     let small_integer = number as i32;
-    if f64::from(small_integer) == number {
+    if f64::from(small_integer) == number && (0..10).contains(&small_integer) {
+        out.push(b'0' + small_integer as u8);
+    } else if f64::from(small_integer) == number {
         out.extend_from_slice(itoa::Buffer::new().format(small_integer).as_bytes());
     } else if number.is_finite() {
         out.extend_from_slice(ryu_js::Buffer::new().format_finite(number).as_bytes());

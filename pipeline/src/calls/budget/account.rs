@@ -10,6 +10,7 @@ use super::lease::Lease;
 use super::limits::{Limits, StopReason, Used};
 use crate::base::Result;
 use crate::base::sync::lock;
+use crate::base::task::boxed;
 use crate::pure::cost::{Cost, dollars, nanos};
 use crate::storage::Vault;
 
@@ -55,6 +56,7 @@ impl Budget {
     /// A budget for one process among several that share `limits`, such as the attempts at one shard of a job.
     ///
     /// Each process records what it uses in the store's set `set`. See [`Lease`].
+    #[boxed]
     pub(crate) async fn leased(vault: &Vault, set: String, limits: Limits) -> Result<Self> {
         if limits == Limits::default() {
             return Ok(Self::default());

@@ -14,6 +14,7 @@ use super::files::{
     MAX_DEFINITION_BYTES, MAX_FILES_BYTES, SourceFile, digest_of_settings, place, read_files, scratch_folder,
 };
 use super::settings::{Command, Definition, Kind, Role};
+use crate::base::task::boxed;
 use crate::base::{Error, Result, file, json, task};
 use crate::calls::in_process::{CallOptions, Handler, Identity};
 use crate::calls::process::{Launch, Sandbox, Stamp};
@@ -144,6 +145,7 @@ impl Source {
 
     /// Rebuilds a source from what [`decisive`](Self::decisive) and [`setup`](Self::setup) gave, with its files in a new
     /// scratch folder that lasts as long as the source and its clones. Runs nothing.
+    #[boxed]
     pub(crate) async fn restore(decisive: &Value, setup: &Setup, role: Role, archive: &Archive) -> Result<Self> {
         let (mut definition, digests) = stored(decisive, setup)?;
         Definition { env_digest: None, ..definition.clone() }.check_runnable(role)?;

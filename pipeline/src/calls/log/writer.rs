@@ -11,6 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::ledger::{self, Call, Journal};
 use crate::base::sync::lock;
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::calls::budget::{Budget, StopReason};
 use crate::storage::{packs, sets};
@@ -64,6 +65,7 @@ impl CallLog {
     }
 
     /// Merges small packs in the sets of verdicts that this log has added to.
+    #[boxed]
     pub(crate) async fn merge_packs(&self, store: &Store) {
         let grown = std::mem::take(&mut *lock(&self.grown));
         for set in grown {

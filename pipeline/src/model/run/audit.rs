@@ -14,6 +14,7 @@ use super::rows::row::Row;
 use super::stored::Run;
 use super::summary::{ADDED_FIGURES, Summary};
 use crate::base::progress::Stage;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json, task};
 use crate::model::candidate::CandidateRecord;
 use crate::model::cell::Cell;
@@ -34,6 +35,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn audit(vault: &Vault, run: &Run) -> Result<()> {
     run.audit().await?;
     let objects = &vault.archive.objects;
@@ -61,6 +63,7 @@ struct Outputs {
 
 impl Run {
     /// Checks all that the run record reaches, and all that it and its receipt state.
+    #[boxed]
     pub(crate) async fn audit(&self) -> Result<()> {
         let (candidate, design) = (self.scored_candidate().await?.stored, self.design().await?);
         let (summary, digests, outputs) = self.measure(&design).await?;

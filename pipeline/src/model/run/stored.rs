@@ -8,6 +8,7 @@ use super::record::correction::{Corrected, Correction, describe_corrected};
 use super::record::{Execution, RUN_RECORD, ReceiptRecord, RunRecord};
 use super::rows::join::{Design, Join};
 use super::summary::Summary;
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::model::candidate::Candidate;
 use crate::model::evaluator::Evaluator;
@@ -46,6 +47,7 @@ impl Run {
     }
 
     /// The run that issued `receipt`.
+    #[boxed]
     pub(crate) async fn behind(archive: &Archive, receipt: &Receipt) -> Result<Self> {
         let named = receipt.provenance().get(RUN_RECORD).and_then(|run| run.as_str()?.parse().ok());
         let digest: Digest = named.ok_or_else(|| Error::missing("the receipt names no run record"))?;
@@ -189,6 +191,7 @@ impl Run {
         self.rows_of(&self.design().await?).await
     }
 
+    #[boxed]
     pub(super) async fn rows_of(&self, design: &Design) -> Result<Join> {
         let (archive, evaluator) = (&self.archive, self.evaluator());
         let verdicts = archive.load(&self.stored.verdicts.digest).await?;

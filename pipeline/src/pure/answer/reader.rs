@@ -20,6 +20,10 @@ pub(crate) enum Wanted {
 
 /// The first and the last answer of a reply. They are the same unless it marks several.
 pub(crate) fn read<'t>(reply: &'t str, wanted: Wanted) -> Option<[Found<'t>; 2]> {
+    // Most targets of a numeric judge are just digits, and each is read for every cell.
+    if wanted != Wanted::Choice && !reply.is_empty() && reply.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Some([Found::new(reply, AnswerRule::Whole); 2]);
+    }
     let marked = marked(reply, wanted);
     if marked.is_some_and(|[_, last]| !last.weak) {
         return marked;

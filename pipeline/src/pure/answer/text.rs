@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 
+/// The bit by which the two cases of an ASCII letter differ. One byte compared without it rules out most words.
+const CASE_BIT: u8 = 0x20;
+
 /// A searcher for any of `patterns` that prefers the earlier pattern where two start at one place.
 #[expect(clippy::expect_used, reason = "the patterns are a few constants, and the tests use every searcher")]
 pub(super) fn searcher<'p>(patterns: impl IntoIterator<Item = &'p str>) -> AhoCorasick {
@@ -32,11 +35,11 @@ pub(super) fn tail(text: &str, max_bytes: usize) -> &str {
 }
 
 pub(super) fn first_line(text: &str) -> &str {
-    &text[..text.find('\n').unwrap_or(text.len())]
+    &text[..memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len())]
 }
 
 pub(super) fn last_line(text: &str) -> &str {
-    &text[text.rfind('\n').map_or(0, |at| at + 1)..]
+    &text[memchr::memrchr(b'\n', text.as_bytes()).map_or(0, |at| at + 1)..]
 }
 
 /// Whether `c` is a letter of a script that puts spaces between words.
@@ -46,7 +49,8 @@ pub(super) fn is_spaced_letter(c: char) -> bool {
 
 /// What follows the first of `words` that `text` starts with, as a whole word and in any ASCII case.
 pub(super) fn strip_word<'t>(text: &'t str, words: &[&str]) -> Option<&'t str> {
-    words.iter().find_map(|word| {
+    let first = text.bytes().next().map(|byte| byte | CASE_BIT);
+    words.iter().filter(|word| word.bytes().next().map(|byte| byte | CASE_BIT) == first).find_map(|word| {
         let (start, rest) = text.split_at_checked(word.len())?;
         let whole = || !(word.ends_with(is_spaced_letter) && rest.starts_with(is_spaced_letter));
         (start.eq_ignore_ascii_case(word) && whole()).then_some(rest)
@@ -55,7 +59,8 @@ pub(super) fn strip_word<'t>(text: &'t str, words: &[&str]) -> Option<&'t str> {
 
 /// What precedes the first of `words` that `text` ends with, as a whole word and in any ASCII case.
 pub(super) fn strip_last_word<'t>(text: &'t str, words: &[&str]) -> Option<&'t str> {
-    words.iter().find_map(|word| {
+    let last = text.bytes().next_back().map(|byte| byte | CASE_BIT);
+    words.iter().filter(|word| word.bytes().next_back().map(|byte| byte | CASE_BIT) == last).find_map(|word| {
         let (rest, end) = text.split_at_checked(text.len().checked_sub(word.len())?)?;
         let whole = || !(word.starts_with(is_spaced_letter) && rest.ends_with(is_spaced_letter));
         (end.eq_ignore_ascii_case(word) && whole()).then_some(rest)

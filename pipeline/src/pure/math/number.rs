@@ -66,6 +66,9 @@ impl<'t> Number<'t> {
 
     /// The number that `text` is, if it holds nothing else but a currency sign.
     pub(crate) fn whole(text: &'t str) -> Option<Self> {
+        if !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit()) {
+            return Some(Self { text, negative: false, numerator: Decimal::new(text, Some(0)), denominator: None });
+        }
         let text = text.trim_start_matches(['$', '€', '£', '¥']);
         if text.starts_with(char::is_alphabetic) {
             return None;
@@ -123,7 +126,7 @@ impl<'t> Decimal<'t> {
     fn new(mantissa: &'t str, exponent: Option<i32>) -> Self {
         let count = |text: &str| text.bytes().filter(u8::is_ascii_digit).count() as i64;
         let from_first = mantissa.trim_start_matches(['0', ',', '.']);
-        let fraction = mantissa.split_once('.').map_or(0, |(_, fraction)| fraction.len() as i64);
+        let fraction = mantissa.bytes().rev().position(|byte| byte == b'.').unwrap_or(0) as i64;
         let digits = from_first.trim_end_matches(['0', ',', '.']);
         let power = exponent.map(|exponent| i64::from(exponent) + count(from_first) - fraction);
         Self { digits, power: if digits.is_empty() { Some(0) } else { power } }

@@ -5,6 +5,7 @@ use evalvault_cas::{Batch, Digest, Store};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::calls::log::{Journal, PackIndex};
 use crate::model::cell::Cell;
@@ -50,6 +51,7 @@ impl Attempt {
     }
 
     /// The latest attempt with this key.
+    #[boxed]
     pub(super) async fn resume(key: Digest, vault: &Vault) -> Result<Self> {
         let store: &Store = &vault.store;
         Journal::recover(store).await?;

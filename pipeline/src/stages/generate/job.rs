@@ -15,6 +15,7 @@ use super::sink::Outputs;
 use super::surface::{NamedSurface, Staged};
 use crate::base::Result;
 use crate::base::progress::{Progress, Stage};
+use crate::base::task::boxed;
 use crate::calls::dispatch::Dispatcher;
 use crate::calls::log::Journal;
 use crate::model::Candidate;
@@ -64,6 +65,7 @@ impl Vault {
 }
 
 /// See [`Vault::generate`].
+#[boxed]
 pub(crate) async fn generate(
     vault: &Vault,
     surfaces: &[NamedSurface],
@@ -144,6 +146,7 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    #[boxed]
     async fn generate(
         &self,
         named: &NamedSurface,

@@ -9,6 +9,7 @@ use super::chat::Chat;
 use super::in_process::{InProcessRunner, source_of};
 use super::mask::TargetMask;
 use super::surface::Staged;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json, task};
 use crate::calls::adapter::Adapter;
 use crate::calls::definition::{Role, Source};
@@ -46,6 +47,7 @@ impl Runner {
     }
 
     /// Rebuilds a stored runner, with its files in a scratch folder. It runs nothing.
+    #[boxed]
     pub(crate) async fn restore(stored: &StoredRunner, archive: &Archive) -> Result<Self> {
         Ok(Self(Source::restore(&stored.definition, &stored.setup, Role::Runner, archive).await?.into()))
     }

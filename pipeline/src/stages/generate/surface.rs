@@ -6,6 +6,7 @@ use evalvault_cas::{Link, Store, Tree};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::calls::definition::scratch_folder;
 use crate::model::lookup;
@@ -90,6 +91,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 async fn named_surface(vault: &Vault, reference: &str, name: String) -> Result<NamedSurface> {
     let path = Path::new(reference);
     if let Some(folder) = reference.strip_prefix(TREE) {

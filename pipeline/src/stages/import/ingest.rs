@@ -7,6 +7,7 @@ use super::options::{ImportOptions, Purpose};
 use super::report::{Report, no_rows_in};
 use super::source::naming::{self, Names};
 use super::source::{Input, Source, folder, text};
+use crate::base::task::boxed;
 use crate::base::{Error, Remedy, Result};
 use crate::model::candidate::{CandidateRecord, SurfaceRef};
 use crate::model::source::SourceRecord;
@@ -29,6 +30,7 @@ impl Vault {
     /// Like [`import`](Self::import), but only stages the names in `pending`, so that the caller can first see whether
     /// its own work succeeds. The candidates can be read at once. Unless `pending` is committed, nothing refers to
     /// them, and garbage collection removes them.
+    #[boxed]
     pub(crate) async fn import_pending(
         &self,
         inputs: Vec<Input>,
@@ -134,6 +136,7 @@ impl Import<'_> {
     }
 
     /// Stages the tables of `source`, and archives the file itself at the same time.
+    #[boxed]
     async fn read(&mut self, source: &Source, purpose: Purpose) -> Result<(Vec<Tables>, Option<SourceRecord>)> {
         let archive = async {
             if self.options.no_source || source.batches.is_some() {

@@ -11,6 +11,7 @@ use super::builtin::{Builtin, Subject};
 use super::external::{self, InProcessJudge, JudgeRequest};
 use super::extract::Extractor;
 use super::reading::{Defaults, Pick, Reader, Reading};
+use crate::base::task::boxed;
 use crate::base::{Error, ErrorKind, Result, json, task};
 use crate::calls::definition::{Role, Source};
 use crate::model::case::{Case, parse_stored};
@@ -251,6 +252,7 @@ impl Judge {
     }
 
     /// The judge that made `record`, with its files in a scratch folder. It is an error if its identity is another.
+    #[boxed]
     pub(crate) async fn restore(record: &JudgeRecord, archive: &Archive) -> Result<Self> {
         let other = || {
             Error::new(ErrorKind::NewerFormat, format!("this release does not have the run's judge {}", record.name))

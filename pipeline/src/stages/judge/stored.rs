@@ -2,6 +2,7 @@
 
 use super::spec::Judge;
 use crate::base::Result;
+use crate::base::task::boxed;
 use crate::calls::definition::{self, Kind};
 use crate::model::evaluator::Evaluator;
 use crate::model::run::Run;
@@ -53,6 +54,7 @@ impl Evaluator {
     }
 
     /// The judges, ready to score with on this host. Their files go to scratch folders that last as long as they do.
+    #[boxed]
     pub(crate) async fn restore(&self, archive: &Archive) -> Result<Vec<Judge>> {
         let mut judges = Vec::new();
         for record in &self.judges {

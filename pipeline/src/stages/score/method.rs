@@ -1,6 +1,7 @@
 //! Checks that the options fit the cases, before anything is judged.
 
 use super::options::ScoreOptions;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::model::case::{Case, DEFAULT_KIND, parse_stored};
 use crate::model::cell::Cell;
@@ -10,6 +11,7 @@ use crate::storage::archive::Archive;
 use crate::storage::table::Cursor;
 
 /// The settings to record for a run over `design`. It is an error if the options do not fit the design.
+#[boxed]
 pub(crate) async fn method(
     archive: &Archive,
     judge_set: &JudgeSet,

@@ -9,6 +9,7 @@ use futures::TryStreamExt;
 use serde::Serialize;
 
 use super::options::ScoreOptions;
+use crate::base::task::boxed;
 use crate::base::{Result, task};
 use crate::calls::definition::Source;
 use crate::calls::dispatch::Dispatcher;
@@ -72,6 +73,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Counts the judging of `rows`.
+    #[boxed]
     pub(crate) async fn add(&mut self, mut rows: Vec<Row>) -> Result<()> {
         self.plan.cells += rows.len() as u64;
         let Some(judge_set) = self.judge_set.clone() else { return Ok(()) };

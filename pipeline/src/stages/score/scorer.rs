@@ -10,6 +10,7 @@ use super::method::method;
 use super::options::ScoreOptions;
 use super::scores::Scores;
 use crate::base::progress::Stage;
+use crate::base::task::boxed;
 use crate::base::{Result, task};
 use crate::calls::dispatch::Dispatcher;
 use crate::model::Candidate;
@@ -37,6 +38,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn score(vault: &Vault, candidates: &[Candidate], options: &ScoreOptions) -> Result<Vec<Run>> {
     let dispatcher = options.dispatcher_in(vault);
     let runs: Result<_> = async {
@@ -109,6 +111,7 @@ impl<'a> Scorer<'a> {
         Ok(Self { vault, batch: batch.clone(), options, session })
     }
 
+    #[boxed]
     pub(crate) async fn score(&self, candidate: &Candidate) -> Result<Run> {
         check_order(&self.vault.archive, candidate, self.options.cases.as_ref()).await?;
         let (archive, design) =

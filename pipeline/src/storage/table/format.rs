@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::cmp::Ordering;
 
 use super::subset::Subset;
+use crate::base::error::Cause;
 use crate::base::json;
 use crate::storage::record::Record;
 
@@ -69,7 +70,7 @@ pub(crate) fn key_cmp(a: Key<'_>, b: Key<'_>) -> Ordering {
 pub(crate) trait TableRow: Sized + Send + 'static {
     const KIND: TableKind;
     /// Decodes `line`, which is a slice of `segment`, so the row can keep parts of it without copying.
-    fn decode(line: &str, segment: &Bytes) -> serde_json::Result<Self>;
+    fn decode(line: &str, segment: &Bytes) -> Result<Self, Cause>;
 
     fn key(&self) -> Key<'_>;
 }

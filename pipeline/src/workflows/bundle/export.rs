@@ -14,6 +14,7 @@ use zip::{CompressionMethod, DateTime, ZipWriter};
 
 use super::format::{MANIFEST, Manifest, RECEIPT, SCHEMA, SCORES, object_entry, reachable, signature_entry};
 use super::redacted;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
 use crate::model::run::Run;
 use crate::storage::signatures::signatures;
@@ -71,6 +72,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 async fn source_records(vault: &Vault, run: &Run) -> Result<BTreeMap<Digest, Vec<Link>>> {
     let mut sources = BTreeMap::new();
     for imported in run.imported() {

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use evalvault_cas::{Digest, Link, Node};
 use serde::{Deserialize, Serialize};
 
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::pure::evidence::quoted;
 use crate::storage::archive::Archive;
@@ -60,6 +61,7 @@ pub(super) fn wrong_size(link: &Link) -> Error {
 }
 
 /// Every object that `roots` reach, children before their parents.
+#[boxed]
 pub(super) async fn reachable(archive: &Archive, roots: Vec<Link>) -> Result<Vec<Link>> {
     let mut pending: Vec<_> = roots.into_iter().map(|root| (root, false)).collect();
     let (mut seen, mut ordered) = (HashSet::new(), Vec::new());

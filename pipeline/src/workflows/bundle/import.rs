@@ -6,6 +6,7 @@ use evalvault_cas::{Batch, Link};
 
 use super::format::{damaged, object_entry};
 use super::reader::Bundle;
+use crate::base::task::boxed;
 use crate::base::{Error, Remedy, Result};
 use crate::model::run::Run;
 use crate::storage::renames::Rename;
@@ -23,6 +24,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn import_bundle(vault: &Vault, bundle: &Bundle, name: Option<&str>) -> Result<Run> {
     let Some(run) = bundle.audit().await? else {
         return Err(Error::invalid("a redacted bundle has no cases or outputs to import")

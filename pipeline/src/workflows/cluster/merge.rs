@@ -5,6 +5,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 
 use crate::base::Result;
+use crate::base::task::boxed;
 use crate::calls::dispatch::{CacheUse, DispatchOptions, Dispatcher};
 use crate::model::Candidate;
 use crate::model::lookup;
@@ -28,6 +29,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 pub(crate) async fn merge(vault: &Vault, candidates: &[Candidate], options: &ScoreOptions) -> Result<Vec<Run>> {
     if options.judges.iter().any(Judge::is_paid) {
         let dispatcher = Dispatcher::new(vault, DispatchOptions { cache: CacheUse::Only, ..Default::default() });

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::shard::Shard;
 use super::split::KeyRange;
 use crate::base::progress::Stage;
+use crate::base::task::boxed;
 use crate::base::{Result, json, task};
 use crate::calls::dispatch::Dispatcher;
 use crate::model::Candidate;
@@ -86,6 +87,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 async fn judge_pieces(
     vault: &Vault,
     dispatcher: &Dispatcher,

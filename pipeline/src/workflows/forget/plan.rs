@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::load::{name_of, owner_of, records_among, set_of, targets};
 use super::rows::Rewrites;
 use super::select::Selection;
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::calls::log::{Journal, LEDGER};
 use crate::model::run::Run;
@@ -81,6 +82,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 async fn up_to_date(vault: &Vault, shown: ForgetPlan) -> Result<ForgetPlan> {
     let roots = internal::all_roots(&vault.store).await?;
     if roots.len() == shown.seen.len() && roots.iter().all(|root| shown.seen.contains(root.path())) {
@@ -94,6 +96,7 @@ async fn up_to_date(vault: &Vault, shown: ForgetPlan) -> Result<ForgetPlan> {
     Ok(current)
 }
 
+#[boxed]
 async fn plan(vault: &Vault, reference: &str) -> Result<ForgetPlan> {
     Journal::recover(&internal::without_remote(&vault.store)).await?;
     let mut selection = Selection::of(vault, reference).await?;

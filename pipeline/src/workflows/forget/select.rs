@@ -7,6 +7,7 @@ use evalvault_cas::{Digest, Link, Node};
 
 use super::copies::copies_of_cases;
 use super::load::{members, name_of, owner_of, records_among, runs_among, set_of, targets, unless_lost};
+use crate::base::task::boxed;
 use crate::base::{Error, Remedy, Result};
 use crate::calls::log::LEDGER;
 use crate::model::Candidate;
@@ -209,6 +210,7 @@ impl Selection {
 }
 
 /// The object with this digest or prefix. A receipt stands for its run.
+#[boxed]
 async fn locate(vault: &Vault, reference: &str, roots: &[LiveRoot]) -> Result<Link> {
     let digest = vault.store.expand(reference).await?.ok_or_else(|| unknown("no name or digest is", reference))?;
     let mut markers = roots.iter().filter(|root| root.target.is_some_and(|target| target.digest == digest));

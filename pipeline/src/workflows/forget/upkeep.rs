@@ -7,6 +7,7 @@ use evalvault_cas::{Digest, FsckReport, GcOptions, GcReport, Link, Synced};
 
 use super::load::{load_if, runs_among, set_of, targets, unless_lost};
 use super::rows::Rewrites;
+use crate::base::task::boxed;
 use crate::base::{Error, ErrorKind, Result, task};
 use crate::calls::log::index::Index;
 use crate::calls::log::{Journal, LEDGER};
@@ -77,6 +78,7 @@ impl Vault {
 }
 
 /// Stores this host's journals, and fetches the orders of other hosts. Returns how many records arrived.
+#[boxed]
 async fn catch_up(vault: &Vault) -> Result<u64> {
     // The journals come first, so that their packs are still pending when the orders arrive.
     unless_disk_fails(Journal::recover(&internal::without_remote(&vault.store)).await)?;
@@ -96,6 +98,7 @@ fn unless_disk_fails(result: Result<()>) -> Result<()> {
 
 /// Takes forgotten candidates out of the packs that the host which forgot them could not see: those from this host's
 /// journals, and those that were pending or on their way. That is possible until `gc` removes the candidates.
+#[boxed]
 async fn finish_forgetting(vault: &Vault) -> Result<()> {
     let (subjects, store) = internal::forgotten_subjects(&vault.store).await?;
     let (vault, mut candidates, mut rewrites) = (&Vault::new(store), Vec::new(), Rewrites::default());

@@ -11,6 +11,7 @@ use super::policy::{self, State, Step};
 use super::record::{Search, SearchRecord};
 use crate::analysis::compare::audit_comparison;
 use crate::analysis::split::{Label, Leaks};
+use crate::base::task::boxed;
 use crate::base::{Error, ErrorKind, Result, json, task};
 use crate::model::Cases;
 use crate::model::case::Case;
@@ -32,6 +33,7 @@ impl Vault {
 }
 
 /// Audits a claim whose comparison has already passed its own audit.
+#[boxed]
 pub(crate) async fn audit_claim(vault: &Vault, claim: &Claim) -> Result<Decisions> {
     let Claim { stored, exposure, comparison, runs, placebo } = claim;
     let archive = &vault.archive;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::analysis::split::partition;
+use crate::base::task::boxed;
 use crate::base::{Error, ErrorKind, Remedy, Result, json};
 use crate::model::Cases;
 use crate::model::evaluator::{Evaluator, OnError};
@@ -125,6 +126,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 async fn find(vault: &Vault, reference: &str) -> Result<Search> {
     match lookup::find(vault, reference).await {
         Ok(Found::Other(_, link, node)) if SearchRecord::is_kind_of(&node.schema) => {

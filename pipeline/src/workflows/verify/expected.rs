@@ -4,6 +4,7 @@ use evalvault_cas::Digest;
 use serde_json::Value;
 
 use super::report::{CheckError, Outcome, Report};
+use crate::base::task::boxed;
 use crate::base::{Result, task};
 use crate::model::case::Case;
 use crate::model::evaluator::{Evaluator, OnError};
@@ -142,6 +143,7 @@ impl Expected {
 }
 
 /// The `outputDigest` of any complete run of `candidate`.
+#[boxed]
 async fn output_digest(archive: &Archive, candidate: &Candidate) -> Result<Digest> {
     let (cases, outputs) = (&candidate.stored.cases.digest, &candidate.stored.outputs.digest);
     let (cases, outputs) = futures::try_join!(archive.load(cases), archive.load(outputs))?;

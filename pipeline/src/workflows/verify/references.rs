@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use super::expected::Expected;
+use crate::base::task::boxed;
 use crate::base::{Error, ErrorKind, Result};
 use crate::model::lookup;
 use crate::model::surface::surface;
@@ -66,6 +67,7 @@ impl Expected {
     }
 
     /// Expects the candidate in the file or folder `path`, which holds either outputs or a surface. Both are tried.
+    #[boxed]
     async fn add_candidate_file(&mut self, path: &str, options: &ImportOptions) -> Result<()> {
         let scratch = Vault::temporary().await?;
         let as_surface = self.add_surfaces(&scratch, path).await;
@@ -81,6 +83,7 @@ impl Expected {
     }
 
     /// Expects the outputs in the file `path`, as they are once matched to the cases in the file `cases_path`.
+    #[boxed]
     async fn add_matched_outputs(
         &mut self,
         (path, options): (&str, &ImportOptions),
@@ -97,6 +100,7 @@ impl Expected {
 
     /// Expects the cases in the file `path`, which holds either cases alone or outputs with their cases. Both are
     /// tried.
+    #[boxed]
     async fn add_cases_file(&mut self, path: &str, as_cases: &ImportOptions, as_outputs: &ImportOptions) -> Result<()> {
         let scratch = &Vault::temporary().await?;
         let alone = scratch.import_cases(Input::file(path), as_cases).await;
@@ -109,6 +113,7 @@ impl Expected {
     }
 
     /// Expects the stored candidate or surface with this name or digest. A whole digest needs no store.
+    #[boxed]
     async fn add_stored_candidate(&mut self, vault: Option<&Vault>, reference: &str) -> Result<()> {
         let is_digest = reference.parse().map(|digest| self.add_identity(digest)).is_ok();
         let Some(vault) = vault else {

@@ -6,6 +6,7 @@ use super::documents::{Document, MAX_DOCUMENT_BYTES};
 use super::report::{CheckError, Outcome, Report};
 use super::verifier::{Origin, Verifier};
 use crate::analysis::compare::{Comparison, decide_again};
+use crate::base::task::boxed;
 use crate::base::{Error, ErrorKind, Result};
 use crate::model::lookup;
 use crate::model::run::{Run, audit};
@@ -25,6 +26,7 @@ impl Verifier {
         report.conclude(outcome)
     }
 
+    #[boxed]
     async fn stored_item(&self, reference: &str, report: &mut Report) -> Outcome {
         let vault = self.vault()?;
         // An unknown name is an error. Damaged data behind a known name makes the report invalid.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::api::Api;
 use super::routes;
+use crate::base::task::boxed;
 use crate::base::{Remedy, Result};
 use crate::model::run::Run;
 use crate::storage::Vault;
@@ -67,6 +68,7 @@ impl Viewer {
     }
 }
 
+#[boxed]
 async fn start(vault: &Vault, names: &[String]) -> Result<String> {
     let mut runs = Vec::<Run>::new();
     for name in names {

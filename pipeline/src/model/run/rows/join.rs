@@ -6,6 +6,7 @@ use evalvault_cas::{Batch, Link};
 use futures::{Stream, stream};
 
 use super::row::{Row, Verdicts};
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::model::candidate::Candidate;
 use crate::model::case::{Case, Cases};
@@ -131,6 +132,7 @@ impl Join {
     }
 
     /// Leaves only the rows of the cases from `first` to `last`, or to the end.
+    #[boxed]
     pub(crate) async fn narrow(&mut self, first: &str, last: Option<&str>) -> Result<()> {
         let verdicts = async {
             match &mut self.verdicts {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
+use crate::base::error::Cause;
 use crate::base::json;
 use crate::model::case::Case;
 use crate::model::cell::Cell;
@@ -133,7 +134,7 @@ pub(crate) struct Verdicts {
 impl TableRow for Verdicts {
     const KIND: TableKind = TableKind::Verdicts;
 
-    fn decode(line: &str, _: &Bytes) -> serde_json::Result<Self> {
+    fn decode(line: &str, _: &Bytes) -> Result<Self, Cause> {
         let mut row: Self = serde_json::from_str(line)?;
         row.judges.shrink_to_fit();
         Ok(row)

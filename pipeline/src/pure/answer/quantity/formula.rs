@@ -35,6 +35,7 @@ impl<'t> Formulas<'t> {
         let c = rest.chars().next()?;
         let next = &rest[c.len_utf8()..];
         let piece = match c {
+            '0'..='9' => return Some((Piece::Maths, rest.bytes().take_while(u8::is_ascii_digit).count())),
             '\\' => return Some(self.command(next)),
             _ if is_spaced_letter(c) && !('Α'..='ω').contains(&c) && c != 'º' => return Some(self.word(open)),
             '$' => {

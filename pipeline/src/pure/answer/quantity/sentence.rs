@@ -53,22 +53,25 @@ const SUBDIVISIONS: [(&str, &str); 6] = [
 pub(super) fn most_prominent(sentence: &str, words: bool) -> Option<&str> {
     let mut best: Option<(Role, &str)> = None;
     let mut previous: Option<(Role, &str)> = None;
-    for formula in Formulas::of(sentence).filter(|it| words || has_number(it)) {
+    let mut formulas = Formulas::of(sentence).filter(|it| words || has_number(it)).peekable();
+    while let Some(formula) = formulas.next() {
         let start = range_in(sentence, formula).start;
         let from = previous.map_or(0, |(_, previous)| range_in(sentence, previous).end);
         // A formula that starts before `from` is the second half of the previous one.
         let Some(gap) = sentence.get(from..start) else { continue };
         let gap = gap.trim_end_matches([' ', '$', '\\', '*', '(']);
-        let (compound, lead) = (compound(sentence, formula), clause_lead(gap));
+        let compound = compound(sentence, formula);
         let role = match compound {
             _ if strip_last_word(gap, DENIALS).is_some() => continue,
+            // The only formula wins in any role.
+            _ if previous.is_none() && formulas.peek().is_none() => Role::Main,
             Some(_) if previous.is_some() && strip_last_word(gap, &["or"]).is_some() => Role::Aside,
             _ => role(sentence, formula, gap, previous),
         };
         let formula = compound.unwrap_or_else(|| with_alternative(sentence, formula));
         // A new clause starts afresh: "there are 3 of them, so it is done in 4 hours".
-        let starts_afresh = role != Role::Aside && lead.is_some_and(is_main_clause);
-        if best.is_none_or(|(best, _)| role >= best || (starts_afresh && best != Role::Bold)) {
+        let starts_afresh = || role != Role::Aside && clause_lead(gap).is_some_and(is_main_clause);
+        if best.is_none_or(|(best, _)| role >= best || (starts_afresh() && best != Role::Bold)) {
             best = Some((role, formula));
         }
         previous = Some((role, formula));

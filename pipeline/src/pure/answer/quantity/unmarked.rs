@@ -95,8 +95,9 @@ fn afterword_start(text: &str, start: usize) -> Option<usize> {
 
 /// The bold answer in the sentence with which a reply opens, before it shows its working.
 fn headline(text: &str, words: bool) -> Option<&str> {
-    let (line, rest) = head(text, 240).split_once('\n')?;
-    let line = line.trim_end();
+    let opening = head(text, 240);
+    let line = first_line(opening);
+    let (line, rest) = (line.trim_end(), opening.get(line.len() + 1..)?);
     let is_sentence = line.trim_end_matches('*').ends_with(['.', '!']) && !line.contains(": ") && !line.contains(". ");
     if !is_sentence || !line.contains("**") || !first_line(rest).trim().is_empty() {
         return None;
@@ -128,10 +129,11 @@ fn concludes(sentence: &str) -> bool {
 /// Where the sentence that `before` ends in starts. A matrix counts as part of one sentence.
 fn sentence_start(before: &str) -> usize {
     let near = tail(before, MAX_ANSWER_BYTES);
-    let matrix = near.contains('\\').then(|| near.rfind("\\begin{")).flatten();
+    let matrix = memchr::memchr(b'\\', near.as_bytes()).and_then(|_| near.rfind("\\begin{"));
     let matrix = matrix.filter(|at| near[*at..].matches("matrix}").count() == 1);
     let line = last_line(&near[..matrix.unwrap_or(near.len())]);
-    range_in(before, line).start + line.rfind(". ").map_or(0, |stop| stop + 2)
+    range_in(before, line).start
+        + line.as_bytes().array_windows().rposition(|pair| pair == b". ").map_or(0, |stop| stop + 2)
 }
 
 /// Whether `text` is one line of mathematics with no prose in it.

@@ -145,12 +145,10 @@ impl Collector {
                 self.load_matcher_for(entry)?;
             }
             match entry.and_then(|entry| Ok((self.case_id(&entry, number)?, entry))) {
-                Ok((id, entry)) => self.insert(
-                    place,
-                    id.as_deref().or(entry.id.as_deref()).unwrap_or(number),
-                    &entry,
-                    &mapped.templates,
-                )?,
+                Ok((id, entry)) => {
+                    let id = id.as_deref().or(entry.id.as_deref()).unwrap_or(number);
+                    self.insert(place, id, &entry, &mapped.cells[entry.cells.clone()], &mapped.templates)?
+                }
                 Err(fault) => self.reporter.bad_row(place, fault)?,
             }
             // A skipped row keeps its number, so that those after it still line up with another file's.
@@ -189,11 +187,11 @@ impl Collector {
         }
     }
 
-    fn insert(&mut self, place: Place, id: &str, entry: &Entry, templates: &[u8]) -> Result<()> {
+    fn insert(&mut self, place: Place, id: &str, entry: &Entry, cells: &[Template], templates: &[u8]) -> Result<()> {
         let column =
             entry.column.as_deref().map_or(0, |it| self.columns.entry(it.index).or_insert_with(|| it.clone()).index);
         let (rep, numbered, has_target) = (entry.rep, entry.id.is_none(), entry.has_target);
-        for Template { output, is_later_sample, range } in &entry.cells {
+        for Template { output, is_later_sample, range } in cells {
             let (candidate, is_later_sample) = (column * self.outputs + output, *is_later_sample);
             self.sorter.insert(
                 RowKey { candidate, id, rep, place, numbered, has_target, is_later_sample },

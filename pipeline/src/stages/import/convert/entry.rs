@@ -16,6 +16,8 @@ use crate::stages::import::report::Place;
 #[derive(Default)]
 pub(super) struct Mapped {
     pub(super) templates: Vec<u8>,
+    /// Where each template is.
+    pub(super) cells: Vec<Template>,
     /// The rows that were selected, and those that could not be read.
     pub(super) rows: Vec<(Place, Result<Entry>)>,
     pub(super) counts: Counts,
@@ -62,7 +64,8 @@ pub(super) struct Entry {
     pub(super) inputs: Vec<String>,
     /// Which candidate the row belongs to, in a log that has several.
     pub(super) column: Option<Box<Column>>,
-    pub(super) cells: Vec<Template>,
+    /// Which of [`Mapped::cells`] are this row's.
+    pub(super) cells: Range<usize>,
 }
 
 /// Where one template is in [`Mapped::templates`].

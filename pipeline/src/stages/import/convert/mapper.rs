@@ -73,6 +73,7 @@ impl Mapper {
         let mut mapped = Mapped::default();
         mapped.templates.reserve(chunk.text.len() + 96 * chunk.rows.len());
         mapped.rows.reserve(chunk.rows.len());
+        mapped.cells.reserve(chunk.rows.len());
         mapped.counts.non_finite = chunk.non_finite;
         for (mut place, raw) in chunk.rows {
             let mut non_finite = 0;
@@ -109,9 +110,9 @@ impl Mapper {
             });
             return;
         }
-        let entry = parsed.and_then(|()| self.entry(&row, &mut mapped.templates, counts));
+        let entry = parsed.and_then(|()| self.entry(&row, mapped));
         if entry.is_ok() {
-            counts.non_finite += non_finite
+            mapped.counts.non_finite += non_finite
         } else {
             mapped.templates.truncate(start)
         }
@@ -134,32 +135,28 @@ impl Mapper {
         Ok(())
     }
 
-    fn entry(&mut self, row: &Value, out: &mut Vec<u8>, counts: &mut Counts) -> Result<Entry> {
+    fn entry(&mut self, row: &Value, mapped: &mut Mapped) -> Result<Entry> {
         let (layout, generation) = self.layout_of(row)?;
         let mut fields = Fields::find(row, &layout, &generation)?;
         for (name, path) in self.case_fields.iter().filter(|_| self.purpose.has_cases()) {
             if let Some(value) = path.get(row) {
                 fields.add_to_case(name, value);
-                counts.mark_found(path);
+                mapped.counts.mark_found(path);
             }
         }
         let (id, rep) = (fields.id.map(id_text).transpose()?, fields.rep.map(rep_number).transpose()?);
-        let cells = self.write_templates(&fields, &layout, out, counts)?;
+        let first_cell = mapped.cells.len();
+        self.write_templates(&fields, &layout, mapped)?;
         let inputs = layout.inputs.iter().filter(|_| id.is_none() || self.checks_ids);
         let inputs = inputs.filter_map(|path| matcher::comparable(path.get(row)?)).collect();
         let has_target = fields.target.is_some();
         let column = (self.log == Some(Format::Promptfoo)).then(|| Column::of(row).map(Box::new)).transpose()?;
-        Ok(Entry { id, rep, layout, has_target, inputs, column, cells })
+        Ok(Entry { id, rep, layout, has_target, inputs, column, cells: first_cell..mapped.cells.len() })
     }
 
-    fn write_templates(
-        &self,
-        fields: &Fields<'_>,
-        layout: &Layout,
-        out: &mut Vec<u8>,
-        counts: &mut Counts,
-    ) -> Result<Vec<Template>> {
-        let (first, mut templates) = (out.len(), Vec::with_capacity(1));
+    fn write_templates(&self, fields: &Fields<'_>, layout: &Layout, mapped: &mut Mapped) -> Result<()> {
+        let Mapped { templates: out, cells: templates, counts, .. } = mapped;
+        let first = out.len();
         if self.purpose == Purpose::Cases {
             fields.write_whole_case(out)?;
             out.push(b'\n');
@@ -181,7 +178,7 @@ impl Mapper {
                 }
             }
         }
-        Ok(templates)
+        Ok(())
     }
 
     fn layout_of(&mut self, row: &Value) -> Result<(Arc<Layout>, Arc<GenerationKeys>)> {

@@ -17,6 +17,7 @@ use super::dataset::{self, Shard};
 use crate::base::error::Cause;
 use crate::base::progress::{Progress, Stage, Unwatched};
 use crate::base::sync::lock;
+use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
 
 /// The largest row that is imported.
@@ -80,6 +81,7 @@ impl Input {
         Ok(Self::reader(name, SyncIoBridge::new(StreamReader::new(chunks))))
     }
 
+    #[boxed]
     pub(crate) async fn open(self, scratch: PathBuf) -> Result<Source> {
         let Self { path, stream, batches } = self;
         task::blocking(move || {

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::plan::ClaimOptions;
 use crate::analysis::compare::Guard;
+use crate::base::task::boxed;
 use crate::base::{Error, Remedy, Result, json};
 use crate::calls::budget::Budget;
 use crate::calls::definition::Source;
@@ -50,6 +51,7 @@ pub(super) async fn generate_options(
 }
 
 /// The runner and judges from the user's own files if those are unchanged, or else from the stored copies.
+#[boxed]
 async fn restore(vault: &Vault, search: &Search, allow_exec: bool) -> Result<(Runner, Vec<Judge>)> {
     let local = LocalState::new(&vault.store, search.name()).recall(search).await?;
     let Some(local) = local.or(allow_exec.then(Vec::new)) else {

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::exposure::Exposure;
 use super::plan::{ClaimPlan, MAX_FINALISTS};
 use crate::analysis::compare::{Comparison, Outcome};
+use crate::base::task::boxed;
 use crate::base::{Result, json};
 use crate::model::run::Run;
 use crate::pure::cost::Spend;
@@ -175,6 +176,7 @@ pub(crate) async fn claim_state(vault: &Vault, search: &Search, finalists: &[Dig
 }
 
 /// The plan of each claim of `search` that has exposed its test cases.
+#[boxed]
 async fn exposed_plans(vault: &Vault, search: &Search) -> Result<Vec<ClaimPlan>> {
     let mut plans = Vec::new();
     for member in vault.store.members(sets::EXPOSURES, None).await? {
@@ -186,6 +188,7 @@ async fn exposed_plans(vault: &Vault, search: &Search) -> Result<Vec<ClaimPlan>>
     Ok(plans)
 }
 
+#[boxed]
 pub(crate) async fn claims(vault: &Vault, search: &Search) -> Result<Vec<Claim>> {
     let mut claims = Vec::new();
     for claim in vault.store.members(&sets::claims_of(&search.0.key()), None).await?.into_iter().rev() {

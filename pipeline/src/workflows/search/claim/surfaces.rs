@@ -54,10 +54,7 @@ fn lines(surface: &Surface) -> String {
 
 /// Every line of the baseline and of the winner, after a space if both have it, and otherwise after `-` or `+`.
 pub(super) fn full_diff(surfaces: [&Surface; 2]) -> String {
-    let [before, after] = surfaces.map(lines);
-    let [before, after] = [&before, &after].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&before, &after);
-    diff.iter_all_changes().fold(DIFF_HEAD.to_owned(), |text, change| {
+    line_diff(&surfaces.map(lines)).iter_all_changes().fold(DIFF_HEAD.to_owned(), |text, change| {
         let sign = match change.tag() {
             ChangeTag::Equal => " ",
             ChangeTag::Delete => "-",
@@ -88,6 +85,10 @@ pub(crate) async fn readable_pair(vault: &Vault, surfaces: [&Surface; 2]) -> [St
 /// The changed lines with some context, for a person to read.
 pub(crate) async fn unified_diff(vault: &Vault, baseline: &NamedSurface, winner: &NamedSurface) -> String {
     let texts = readable_pair(vault, [baseline.surface(), winner.surface()]).await;
-    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(&texts[0], &texts[1]);
-    diff.unified_diff().header("baseline", "winner").to_string()
+    line_diff(&texts).unified_diff().header("baseline", "winner").to_string()
+}
+
+fn line_diff(texts: &[String; 2]) -> TextDiff<'_, '_, str> {
+    let [before, after] = texts.each_ref().map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    TextDiff::configure().timeout(DIFF_TIMEOUT).newline_terminated(true).diff_slices(&before, &after)
 }

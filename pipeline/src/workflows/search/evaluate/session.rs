@@ -11,7 +11,7 @@ use super::examples::Examples;
 use super::feedback::FeedbackFilter;
 use super::service::EvaluationService;
 use crate::base::progress::Unwatched;
-use crate::base::task::Task;
+use crate::base::task::{Task, boxed};
 use crate::base::{Error, Result};
 use crate::calls::budget::{Budget, StopReason};
 use crate::calls::dispatch::{DispatchOptions, Dispatcher};
@@ -187,6 +187,7 @@ impl Session {
     }
 
     /// Logs the end of the session and lets the workers exit. Returns the fault that stopped it, if any.
+    #[boxed]
     pub(crate) async fn close(self) -> Result<()> {
         let dispatcher = &self.service.session.dispatcher;
         let logged = self.service.log.append(Event::Close { host: Some(self.host) }, Vec::new()).await;

@@ -10,6 +10,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 
 use super::event::Observation;
+use crate::base::task::boxed;
 use crate::base::{Error, Remedy, Result};
 use crate::storage::archive::Archive;
 use crate::storage::record::{Record, Stored};
@@ -109,6 +110,7 @@ impl Vault {
 }
 
 /// The pages of `search`, oldest first. If `strict`, a bucket that cannot be asked for other hosts' pages is an error.
+#[boxed]
 pub(crate) async fn pages(store: &Store, search: &Search, strict: bool) -> Result<Vec<Link>> {
     let set = sets::observations_of(&search.0.key());
     let pages = if strict { store.members_strict(&set).await } else { store.members(&set, None).await };

@@ -8,6 +8,7 @@ use super::driver::{Driver, Ended};
 use super::options::OptimizeOptions;
 use super::outcome::Optimized;
 use crate::analysis::split::{Label, SplitOptions};
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::calls::budget::Budget;
 use crate::calls::dispatch::{DispatchOptions, Dispatcher};
@@ -37,6 +38,7 @@ impl Vault {
     }
 }
 
+#[boxed]
 async fn optimize(vault: &Vault, name: &str, spec: &SearchSpec, options: &OptimizeOptions) -> Result<Optimized> {
     options.check()?;
     let spec = &SearchSpec { cases: Box::pin(with_splits(vault, &spec.cases, options)).await?, ..spec.clone() };

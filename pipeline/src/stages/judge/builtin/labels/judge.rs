@@ -7,6 +7,7 @@ use bytes::Bytes;
 use evalvault_cas::{Digest, Link};
 
 use super::file::{self, Content};
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::model::case::Case;
 use crate::model::evaluator::JudgeRecord;
@@ -48,6 +49,7 @@ impl Labels {
     }
 
     /// The labels that `record` stored, if it is a `labels` judge.
+    #[boxed]
     pub(crate) async fn restore(record: &JudgeRecord, archive: &Archive) -> Result<Option<Self>> {
         let Some(link) = record.files.first().filter(|_| record.definition["builtin"] == "labels") else {
             return Ok(None);
@@ -66,6 +68,7 @@ impl Labels {
     }
 
     /// It is an error if no label is for a cell of `design`, and a warning if some are not.
+    #[boxed]
     pub(crate) async fn check_against(&self, archive: &Archive, design: &Design) -> Result<()> {
         let mut unmatched: BTreeSet<_> = match &self.content {
             Content::Scores(scores) => {
