@@ -20,6 +20,8 @@ use clap::Parser;
 use crate::commands::Cli;
 use crate::context::Context;
 use crate::error::{Answer, Error, Result};
+#[doc(hidden)]
+pub use crate::ui::on_library_warning;
 
 /// Runs a command line, whose first word is the program, and returns its exit status.
 ///

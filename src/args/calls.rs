@@ -19,8 +19,8 @@ pub(crate) struct CallArgs {
     #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     jobs: Option<u16>,
 
-    /// The time limit for one call to a command or a model [default: 300]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    /// The time limit for one call to a command or a model, in seconds or such as 10m [default: 300]
+    #[arg(long, value_name = "TIME", value_parser = super::time_limit)]
     timeout: Option<Duration>,
 
     /// Stop before the calls could cost more than this many dollars
@@ -65,11 +65,6 @@ pub(crate) fn report_stop(budget: &Budget, how_to_resume: &str) -> Result<()> {
         Some(stop) => ui::note(format_args!("stopped: {stop}. What was paid for is kept; to go on, {how_to_resume}")),
     }
     Ok(())
-}
-
-pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let seconds = text.trim_end_matches('s').parse().ok().filter(|seconds| *seconds > 0.0 && *seconds <= 604_800.0);
-    seconds.map(Duration::from_secs_f64).ok_or("it is a number of seconds, above 0 and at most a week")
 }
 
 fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -23,17 +23,13 @@ pub(crate) struct ImportArgs {
     #[arg(long, value_name = "FILE|NAME")]
     cases: Option<String>,
 
-    /// In a table, rewrite a cell such as 1.234,5 as 1234.5
+    /// Skip rows that cannot be used, and report them
     #[arg(long)]
-    decimal_comma: bool,
+    skip_bad: bool,
 
     /// What produced the outputs: a text file such as a prompt, a folder of them, or a .json surface
     #[arg(long, value_name = "PATH|NAME")]
     surface: Option<String>,
-
-    /// Skip rows that cannot be used, and report them
-    #[arg(long)]
-    skip_bad: bool,
 
     /// Do not archive the files themselves, only their rows
     #[arg(long)]
@@ -46,6 +42,18 @@ pub(crate) struct ImportArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading (PATH is dotted; a number indexes an array, and -1 is its last item)")]
 pub(crate) struct FieldArgs {
+    /// The output; repeat as NAME=PATH for several candidates in one file [default: output, completion, ...]
+    #[arg(long, value_name = "[NAME=]PATH")]
+    output: Vec<String>,
+
+    /// The right answer [default: target, answer, expected, ...]
+    #[arg(long, value_name = "PATH")]
+    target: Option<String>,
+
+    /// The case's input [default: input, prompt, question, ...]
+    #[arg(long, value_name = "PATH")]
+    input: Option<String>,
+
     /// The case's id [default: id, task_id, ...; else the row's number]
     #[arg(long, value_name = "PATH")]
     id: Option<String>,
@@ -54,29 +62,13 @@ pub(crate) struct FieldArgs {
     #[arg(long, value_name = "PATH")]
     rep: Option<String>,
 
-    /// The case's input [default: input, prompt, question, ...]
-    #[arg(long, value_name = "PATH")]
-    input: Option<String>,
-
-    /// The right answer [default: target, answer, expected, ...]
-    #[arg(long, value_name = "PATH")]
-    target: Option<String>,
-
-    /// The output; repeat as NAME=PATH for several candidates in one file [default: output, completion, ...]
-    #[arg(long, value_name = "[NAME=]PATH")]
-    output: Vec<String>,
+    /// Take only the rows that have this value, or with != another; may be repeated
+    #[arg(long = "where", value_name = "PATH=VALUE", value_parser = condition)]
+    conditions: Vec<(String, String)>,
 
     /// The array of rows inside a JSON document
     #[arg(long, value_name = "PATH")]
     rows: Option<String>,
-
-    /// The array of rows inside the JSON document of --cases
-    #[arg(long, value_name = "PATH", requires = "cases")]
-    cases_rows: Option<String>,
-
-    /// Take only the rows that have this value; may be repeated
-    #[arg(long = "where", value_name = "PATH=VALUE", value_parser = condition)]
-    conditions: Vec<(String, String)>,
 
     /// An output that is a list holds several samples; make each a rep
     #[arg(long)]
@@ -98,17 +90,25 @@ pub(crate) struct FieldArgs {
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
 
-    /// The sheet of the workbook of --cases
-    #[arg(long, value_name = "NAME", requires = "cases")]
-    cases_sheet: Option<String>,
-
     /// The encoding of the text files, such as windows-1252 [default: UTF-8]
     #[arg(long, value_name = "LABEL")]
     encoding: Option<String>,
 
+    /// The array of rows inside the JSON document of --cases
+    #[arg(long, value_name = "PATH", requires = "cases")]
+    cases_rows: Option<String>,
+
+    /// The sheet of the workbook of --cases
+    #[arg(long, value_name = "NAME", requires = "cases")]
+    cases_sheet: Option<String>,
+
     /// The encoding of the file of --cases [default: that of --encoding]
     #[arg(long, value_name = "LABEL", requires = "cases")]
     cases_encoding: Option<String>,
+
+    /// In a table, rewrite a cell such as 1.234,5 as 1234.5
+    #[arg(long)]
+    decimal_comma: bool,
 }
 
 /// The flags of a verb that takes cases and no outputs.
@@ -135,7 +135,7 @@ pub(crate) struct CasesArgs {
     #[arg(long, value_name = "PATH", alias = "cases-rows")]
     rows: Option<String>,
 
-    /// Take only the rows of the file that have this value; may be repeated
+    /// Take only the rows of the file that have this value, or with != another; may be repeated
     #[arg(long = "where", value_name = "PATH=VALUE", value_parser = condition)]
     conditions: Vec<(String, String)>,
 
@@ -181,7 +181,6 @@ impl ImportArgs {
     pub(crate) async fn options(&self, vault: &Vault, task: Option<&Task>) -> Result<ImportOptions> {
         let mut options = self.fields.options(task)?;
         (options.skip_bad, options.no_source) = (self.skip_bad, self.no_source);
-        options.decimal_comma = self.decimal_comma;
         if let Some(reference) = &self.cases {
             let read = cases(vault, reference, &self.fields.for_cases(&options)).await;
             options.cases = Some(read.map_err(with_flags_of_cases)?);
@@ -235,6 +234,7 @@ impl FieldArgs {
     pub(crate) fn options(&self, task: Option<&Task>) -> Result<ImportOptions> {
         let mut options = ImportOptions::default();
         (options.format, options.sheet, options.encoding) = (self.format, self.sheet.clone(), self.encoding.clone());
+        options.decimal_comma = self.decimal_comma;
         let mapping = &mut options.mapping;
         (mapping.explode, mapping.parse, mapping.case_fields) =
             (self.explode, self.parse.clone(), self.case_fields.clone());

@@ -11,9 +11,10 @@ mod receipt;
 mod rule;
 mod runs;
 mod search;
+mod time;
 
 pub(crate) use bucket::{BucketArgs, DiskBudget, disk_budget};
-pub(crate) use calls::{CALLS_HEADING, CallArgs, report_stop, seconds};
+pub(crate) use calls::{CALLS_HEADING, CallArgs, report_stop};
 pub(crate) use environment::{TOKEN_VARIABLE, login, token};
 pub(crate) use import::{CasesArgs, FieldArgs, ImportArgs, as_input, check_unambiguous, report_import};
 pub(crate) use judging::{JudgingArgs, finite};
@@ -22,3 +23,4 @@ pub(crate) use receipt::ReceiptArgs;
 pub(crate) use rule::{RuleArgs, UnseededRuleArgs};
 pub(crate) use runs::{ChoiceArgs, FilterArgs, UnitArgs};
 pub(crate) use search::{ClaimArgs, SearchArgs, surface};
+pub(crate) use time::{duration, grace_period, time_limit};

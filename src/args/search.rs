@@ -14,6 +14,8 @@ use super::judging::{JudgingArgs, finite};
 use crate::context::Context;
 use crate::error::{Error, Result};
 
+const SERVER: &str = "Outside optimizers";
+
 #[derive(clap::Args)]
 pub(crate) struct SearchArgs {
     /// The name of the search, new or to be continued
@@ -28,14 +30,6 @@ pub(crate) struct SearchArgs {
     #[arg(long, value_name = "N")]
     pub(crate) max_evaluations: u64,
 
-    /// Where an outside optimizer is served: HOST:PORT, or a port on loopback; port 0 is any free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = address)]
-    pub(crate) listen: SocketAddr,
-
-    /// The size limit of its requests
-    #[arg(long, value_name = "SIZE", default_value = "1MiB")]
-    pub(crate) max_body: ByteSize,
-
     /// Send no notes or dimensions, for a judge that may hint at the target without quoting it
     #[arg(long)]
     pub(crate) scores_only: bool,
@@ -48,6 +42,14 @@ pub(crate) struct SearchArgs {
 
     #[command(flatten)]
     pub(crate) calls: CallArgs,
+
+    /// Where an outside optimizer is served: HOST:PORT, or a port on loopback; port 0 is any free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:0", value_parser = address, help_heading = SERVER)]
+    pub(crate) listen: SocketAddr,
+
+    /// The size limit of its requests
+    #[arg(long, value_name = "SIZE", default_value = "1MiB", help_heading = SERVER)]
+    pub(crate) max_body: ByteSize,
 }
 
 impl SearchArgs {
@@ -70,7 +72,7 @@ pub(crate) struct ClaimArgs {
     reps: u32,
 
     /// Stop before anything is spent unless the test cases give 80% power for a true gain of this size
-    #[arg(long, value_name = "GAIN", value_parser = finite)]
+    #[arg(long, visible_alias = "lift", value_name = "GAIN", value_parser = finite)]
     min_effect: Option<f64>,
 
     /// Block a finalist whose mean on this dimension or judge falls, or falls by more than DROP

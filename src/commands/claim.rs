@@ -30,10 +30,10 @@ pub(crate) struct Args {
     finalists: Vec<String>,
 
     #[command(flatten)]
-    claim: ClaimArgs,
+    rule: RuleArgs,
 
     #[command(flatten)]
-    rule: RuleArgs,
+    claim: ClaimArgs,
 
     #[command(flatten)]
     calls: CallArgs,

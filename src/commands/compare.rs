@@ -27,10 +27,6 @@ pub(crate) struct Args {
     #[arg(required = true, value_name = "CANDIDATE")]
     candidates: Vec<String>,
 
-    /// Block a candidate whose mean on this dimension or judge falls, or falls by more than DROP
-    #[arg(long = "guard", value_name = "DIMENSION[=DROP]")]
-    guards: Vec<Guard>,
-
     /// Test for no regression: pass if the mean falls by no more than this
     #[arg(long, value_name = "DROP", allow_negative_numbers = true)]
     #[arg(conflicts_with_all = ["threshold", "statistic", "min_pairs"])]
@@ -41,10 +37,14 @@ pub(crate) struct Args {
     by: Option<String>,
 
     #[command(flatten)]
-    units: UnitArgs,
+    choice: ChoiceArgs,
+
+    /// Block a candidate whose mean on this dimension or judge falls, or falls by more than DROP
+    #[arg(long = "guard", value_name = "DIMENSION[=DROP]")]
+    guards: Vec<Guard>,
 
     #[command(flatten)]
-    choice: ChoiceArgs,
+    units: UnitArgs,
 
     /// Use the cases and tasks that both sides have, where otherwise a difference is refused
     #[arg(long)]

@@ -20,7 +20,7 @@ use crate::views;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  evalvault export outputs | jq 'select(.score < 1) | .id'
+  evalvault export outputs --failed | jq .id
   evalvault export outputs -o cells.parquet
   evalvault export 3f2a91c0 --format campaign -o campaign.json
   evalvault export outputs --sample 100 -o sheet.csv
@@ -30,24 +30,20 @@ pub(crate) struct Args {
     #[arg(value_name = "RUN")]
     run: String,
 
-    /// What to write [default: by the extension of --output, if that is .csv, .parquet or .zip, or else jsonl]
-    #[arg(long, ignore_case = true)]
-    format: Option<Format>,
-
     /// Write to this file, which appears only once it is complete [default: standard output]
     #[arg(short, long, value_name = "FILE", default_value = "-", hide_default_value = true)]
     output: PathBuf,
 
-    /// Leave the cases, outputs, judges and notes out of the bundle. It still proves the scores and their coverage
-    #[arg(long)]
-    redact: bool,
-
-    /// Put the imported files in the bundle too. They may hold other candidates' outputs
-    #[arg(long, conflicts_with = "redact")]
-    with_source: bool,
+    /// What to write [default: by the extension of --output, if that is .csv, .parquet or .zip, or else jsonl]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
 
     #[command(flatten)]
     cells: FilterArgs,
+
+    /// Take only the cells that scored below 1, or not at all
+    #[arg(long)]
+    failed: bool,
 
     /// Draw N cells at random, without their verdicts, as a sheet for people to score [format: csv or jsonl]
     #[arg(long, value_name = "N")]
@@ -56,6 +52,14 @@ pub(crate) struct Args {
     /// The seed of the sample
     #[arg(long, value_name = "N", default_value_t = 0, requires = "sample")]
     seed: u32,
+
+    /// Leave the cases, outputs, judges and notes out of the bundle. It still proves the scores and their coverage
+    #[arg(long)]
+    redact: bool,
+
+    /// Put the imported files in the bundle too. They may hold other candidates' outputs
+    #[arg(long, conflicts_with = "redact")]
+    with_source: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -99,11 +103,13 @@ pub(crate) async fn run(args: Args, context: &mut Context) -> Result<Answer> {
         (Format::Bundle, _, true) => Contents::WithSources,
         _ => return Err(Error::new("--redact and --with-source are for --format bundle")),
     };
-    let filter = args.cells.filter();
+    let filter = if args.failed { args.cells.filter().failed() } else { args.cells.filter() };
     if matches!(format, Format::Campaign | Format::Bundle | Format::Otlp)
         && (args.sample.is_some() || !filter.is_empty())
     {
-        return Err(Error::new("this format holds a whole run or search, so it takes no --where or --sample"));
+        return Err(Error::new(
+            "this format holds a whole run or search, so it takes no --where, --failed or --sample",
+        ));
     }
     if matches!(format, Format::Parquet) && args.sample.is_some() {
         return Err(Error::new("a sample is a sheet to fill in, so its format is csv or jsonl"));

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use evalvault_cas::GcOptions;
-use jiff::{Span, SpanRelativeTo};
 use serde_json::json;
 
+use crate::args;
 use crate::context::Context;
 use crate::error::{Answer, Result};
 use crate::ui;
@@ -30,17 +30,8 @@ pub(crate) struct Args {
     remote: bool,
 
     /// How long a marked object stays in the bucket, such as 36h or 7d; 0 deletes at once [default: 1d]
-    #[arg(long, value_name = "TIME", requires = "remote", value_parser = grace)]
+    #[arg(long, value_name = "TIME", requires = "remote", value_parser = args::grace_period)]
     grace: Option<Duration>,
-}
-
-fn grace(text: &str) -> Result<Duration, &'static str> {
-    let span = if text == "0" { Ok(Span::new()) } else { text.parse::<Span>() };
-    let duration = span.and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    duration
-        .ok()
-        .and_then(|duration| duration.try_into().ok())
-        .ok_or("give a time with its unit, such as 90m, 36h or 7d, or 0")
 }
 
 pub(crate) async fn run(args: Args, context: &mut Context) -> Result<Answer> {

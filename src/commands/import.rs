@@ -27,13 +27,13 @@ pub(crate) struct Args {
     #[arg(value_name = "FILE", required = true)]
     files: Vec<String>,
 
-    /// The file holds cases and no outputs. Give its name to --cases later
-    #[arg(long, requires = "name", conflicts_with_all = ["cases", "output", "rep", "explode", "surface"])]
-    cases_only: bool,
-
     /// Read the fields that this benchmark uses; other flags override them. `evalvault tasks` lists them
     #[arg(long, value_name = "NAME|FILE.toml", value_parser = args::task)]
     task: Option<Task>,
+
+    /// The file holds cases and no outputs. Give its name to --cases later
+    #[arg(long, requires = "name", conflicts_with_all = ["cases", "output", "rep", "explode", "surface"])]
+    cases_only: bool,
 
     #[command(flatten)]
     import: ImportArgs,

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use evalvault_pipeline::Vault;
 use evalvault_pipeline::search::{ClaimOutcome, FirstRung, OptimizeOptions, Parents, Proposer};
-use jiff::SignedDuration;
 
 use crate::args::{self, ClaimArgs, ReceiptArgs, SearchArgs, UnseededRuleArgs};
 use crate::context::Context;
 use crate::error::{Answer, Error, Result};
 use crate::{ui, views};
+
+const POLICY: &str = "Search policy";
 
 /// Search for a candidate that beats a baseline, then measure the finalists once on the test split
 #[derive(clap::Args)]
@@ -36,40 +37,40 @@ pub(crate) struct Args {
     #[arg(long = "proposer", value_name = "SPEC", required = true)]
     proposers: Vec<String>,
 
-    /// The goal, in words, for the proposer
-    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
-    objective: String,
-
-    /// Which candidate to improve next: pooled, best, beam:K or sample
-    #[arg(long, value_name = "POLICY", default_value = "pooled")]
-    parents: Parents,
-
-    /// The selection units that a new candidate runs first; `all` turns successive halving off
-    #[arg(long, value_name = "N", default_value = "auto")]
-    first_rung: FirstRung,
+    /// Write the promoted finalist here or, with --no-claim, the best one
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
 
     /// The limit on requests to the proposers, for the whole search
     #[arg(long, value_name = "N")]
     max_proposals: Option<u64>,
 
-    /// How many candidates to ask for in each request
-    #[arg(long, value_name = "N", default_value_t = 1)]
-    children: u32,
+    /// The goal, in words, for the proposer
+    #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true, allow_hyphen_values = true)]
+    objective: String,
 
     /// Stop proposing once the search has run this long, such as 90, 30m or 2h
-    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    #[arg(long, value_name = "TIME", value_parser = args::duration)]
     deadline: Option<Duration>,
 
     /// Stop at the finalists, and leave the test cases unused
     #[arg(long)]
     no_claim: bool,
 
-    /// Write the promoted finalist here or, with --no-claim, the best one
-    #[arg(short, long, value_name = "PATH")]
-    output: Option<PathBuf>,
-
     #[command(flatten)]
     search: SearchArgs,
+
+    /// Which candidate to improve next: pooled, best, beam:K or sample
+    #[arg(long, value_name = "POLICY", default_value = "pooled", help_heading = POLICY)]
+    parents: Parents,
+
+    /// The selection units that a new candidate runs first; `all` turns successive halving off
+    #[arg(long, value_name = "N", default_value = "auto", help_heading = POLICY)]
+    first_rung: FirstRung,
+
+    /// How many candidates to ask for in each request
+    #[arg(long, value_name = "N", default_value_t = 1, help_heading = POLICY)]
+    children: u32,
 
     #[command(flatten, next_help_heading = "Claim")]
     claim: ClaimArgs,
@@ -148,10 +149,4 @@ pub(crate) async fn run(args: Args, context: &mut Context) -> Result<Answer> {
         ui::note(format_args!("there is no winner, so {} was not written", path.display()));
     }
     Ok(answer)
-}
-
-fn duration(text: &str) -> Result<Duration, &'static str> {
-    let with_unit = || text.parse::<SignedDuration>().ok()?.try_into().ok();
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).or_else(with_unit);
-    duration.ok_or("it is a number of seconds, or a time such as 30m or 2h")
 }

@@ -33,7 +33,13 @@ pub(crate) struct Args {
     pairs: Option<u64>,
 
     /// Give the cases needed for these lifts
-    #[arg(long = "lift", value_name = "LIFT,...", value_delimiter = ',', allow_negative_numbers = true)]
+    #[arg(
+        long = "lift",
+        alias = "min-effect",
+        value_name = "LIFT,...",
+        value_delimiter = ',',
+        allow_negative_numbers = true
+    )]
     lifts: Vec<f64>,
 
     #[command(flatten)]

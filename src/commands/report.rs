@@ -67,6 +67,9 @@ pub(crate) async fn run(args: Args, context: &mut Context) -> Result<Answer> {
     if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("pdf")) {
         return Err(Error::new("a report is HTML, Markdown or text").with_hint("a browser prints the HTML as a PDF"));
     }
+    let wants_json =
+        path.extension().is_some_and(|ending| ["json", "jsonl"].iter().any(|it| ending.eq_ignore_ascii_case(it)));
+    context.json |= wants_json && args.format.is_none();
     let (vault, mut options) = (context.vault().await?, ReportOptions::default());
     (options.by, options.unit) = (args.by, args.units.unit);
     options.spell_remedy = Some(remedy::spell);
@@ -131,7 +134,7 @@ fn tables(report: &Report, out: &mut Out) -> Result<()> {
         out.table(models(pivot))?;
         out.line("")?;
     }
-    out.line("beats: the ranks that a run is significantly ahead of, at 95% confidence across all pairs")
+    out.line("beats: the ranks that a run is significantly ahead of, at 95% confidence across all pairs of a table")
 }
 
 fn leaderboard(board: &Leaderboard) -> Table {

@@ -34,7 +34,7 @@ pub(crate) struct Args {
     split: Option<Split>,
 
     /// Run only a sample of N cases, chosen by --seed
-    #[arg(long, value_name = "N")]
+    #[arg(long, visible_alias = "sample", value_name = "N")]
     limit: Option<NonZero<u64>>,
 
     /// How many outputs to generate for each case

@@ -25,7 +25,7 @@ Examples:
 )]
 pub(crate) struct Args {
     /// Also answer /v1/chat/completions with the model that this .toml file defines, and count what it costs
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", display_order = 100)]
     model: Option<PathBuf>,
 
     #[command(flatten)]

@@ -25,17 +25,9 @@ pub(crate) struct Args {
     /// The id of a case
     case: Option<String>,
 
-    /// The same as CASE, for scripts that prefer a flag
-    #[arg(long = "case", value_name = "CASE", conflicts_with = "case", allow_hyphen_values = true)]
-    case_flag: Option<String>,
-
     /// List the cells that scored below 1, or not at all
     #[arg(long, conflicts_with_all = ["case", "case_flag"])]
     failed: bool,
-
-    /// Print the observations of a search, one JSON object a line
-    #[arg(long, conflicts_with_all = ["case", "case_flag", "failed", "limit"])]
-    log: bool,
 
     /// Give the mean for each value of this field of the row or the case
     #[arg(long, value_name = "PATH", conflicts_with_all = ["case", "case_flag", "failed", "log"])]
@@ -44,12 +36,20 @@ pub(crate) struct Args {
     #[command(flatten)]
     cells: FilterArgs,
 
-    #[command(flatten)]
-    units: UnitArgs,
-
     /// List at most N; 0 is all [default: 50, or all with --json]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
+
+    #[command(flatten)]
+    units: UnitArgs,
+
+    /// The same as CASE, for scripts that prefer a flag
+    #[arg(long = "case", value_name = "CASE", conflicts_with = "case", allow_hyphen_values = true)]
+    case_flag: Option<String>,
+
+    /// Print the observations of a search, one JSON object a line
+    #[arg(long, conflicts_with_all = ["case", "case_flag", "failed", "limit"])]
+    log: bool,
 }
 
 pub(crate) async fn run(args: Args, context: &mut Context) -> Result<Answer> {

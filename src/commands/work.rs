@@ -28,7 +28,7 @@ pub(crate) struct Args {
     shard: Option<ShardChoice>,
 
     /// Turn the verdicts that the shards have stored into runs and receipts
-    #[arg(long, conflicts_with = "shard")]
+    #[arg(long, alias = "cached-only", conflicts_with = "shard")]
     merge: bool,
 
     /// After the shard, also merge if every shard has now succeeded

@@ -55,12 +55,20 @@ fn say(label: &str, message: impl Display) {
     let _ = progress::suspend(|| std::io::stderr().write_all(line.as_bytes()));
 }
 
-/// Prints what our libraries report through `tracing` at the level of a warning.
+/// Prints the warnings of our libraries.
+pub(crate) fn show_library_warnings() {
+    on_library_warning(|message, operation, options| warning(remedy::warning(message, operation, options)));
+}
+
+/// Takes a warning's message, and the operation and the options that would mend it.
+type Listener = fn(&str, Option<&str>, &str);
+
+/// Calls `listener` with each warning that our libraries report through `tracing`.
 ///
 /// Events of other crates are dropped, because an HTTP client's can contain credentials.
-pub(crate) fn show_library_warnings() {
+pub fn on_library_warning(listener: Listener) {
     let ours = Targets::new().with_target("evalvault", Level::WARN);
-    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(ours).with(Warnings));
+    let _ = tracing::subscriber::set_global_default(tracing_subscriber::registry().with(ours).with(Warnings(listener)));
 }
 
 /// Writes every message and library event as a line of JSON. Call either this or [`show_library_warnings`].
@@ -72,7 +80,7 @@ pub(crate) fn log_as_json() {
     LOGGING.store(logging.is_ok(), Relaxed);
 }
 
-struct Warnings;
+struct Warnings(Listener);
 
 impl<S: Subscriber> Layer<S> for Warnings {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
@@ -80,7 +88,7 @@ impl<S: Subscriber> Layer<S> for Warnings {
         event.record(&mut fields);
         let field = |name| fields.0.get(name).map(String::as_str);
         if let Some(message) = field("message") {
-            warning(remedy::warning(message, field("operation"), field("options").unwrap_or_default()));
+            self.0(message, field("operation"), field("options").unwrap_or_default());
         }
     }
 }

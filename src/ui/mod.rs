@@ -10,6 +10,7 @@ mod table;
 mod text;
 
 pub(crate) use interrupt::{abort_uploads_on_signal, end_uploads, stop_on_signal};
+pub use messages::on_library_warning;
 pub(crate) use messages::{error, hint, log_as_json, note, report, show_library_warnings, warning};
 pub(crate) use out::{Out, merge_objects};
 pub(crate) use progress::{Unit, progress_bar, status_line};

@@ -153,6 +153,12 @@ fn table(runs: &[Run]) -> Table {
         for judge in judges.keys().filter(|_| judges.len() > 1) {
             columns.push(figure(&format!(">{judge}"), &|summary| summary.judges.get(judge)?.score.mean));
         }
+        // A single dimension, such as SQuAD's F1, is the benchmark's second figure. `show` lists any number of them.
+        for (judge, only) in judges.iter().filter(|(_, it)| judges.len() == 1 && it.dimensions.len() == 1) {
+            for name in only.dimensions.keys() {
+                columns.push(figure(&format!(">{name}"), &|it| it.judges.get(judge)?.dimensions.get(name)?.mean));
+            }
+        }
         for name in metrics.keys() {
             columns.push(figure(&format!(">corpus {name}"), &|summary| *summary.metrics.get(name)?));
         }

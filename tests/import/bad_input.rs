@@ -28,6 +28,18 @@ fn a_fault_in_a_document_is_placed_on_its_line() {
 }
 
 #[test]
+fn skip_bad_skips_the_last_row_of_a_cut_document_but_not_most_of_a_broken_one() {
+    let host = Host::new();
+    let document = format!("[\n{}\n]", ["{\"output\": \"12\"}"; 40].join(",\n"));
+    host.write("cut.json", &document[..document.len() - 6]);
+    let row = host.run("import cut.json --skip-bad --json").ok().says("line 41 (item 40)").row();
+    assert_eq!((&row["cells"], &row["skipped"]), (&json!(39), &json!(1)));
+
+    host.write("quote.json", document.replacen("12\"},", "1\"},", 3).replacen("12\"},", "12},", 1));
+    host.run("import quote.json --skip-bad").exits(2).says("quote.json, line 5 (item 4)").says("missing quote");
+}
+
+#[test]
 fn skip_bad_goes_on_and_says_what_it_skipped() {
     let host = Host::new();
     let rows =

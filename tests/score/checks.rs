@@ -89,6 +89,19 @@ fn recorded_scores_are_a_second_opinion() {
 }
 
 #[test]
+fn exact_says_when_it_compared_prose_or_two_spellings_of_a_number() {
+    let unfinished = json!({"output": "Sort the words by their first letters. ".repeat(8), "target": "ash elm"});
+    for flags in ["--judge exact", "--task bbh"] {
+        assert_eq!(pick(&only(among(3, unfinished.clone(), 10), flags), "code cells"), json!(["no-answer", 3]));
+    }
+    assert!(checks(among(3, unfinished, 10), "--judge contains").is_empty());
+
+    let rows = || pairs(&[("7", "7.0"), ("1,000", "1000"), ("8", "9.0"), ("5", "5")]);
+    assert_eq!(pick(&only(rows(), "--judge exact"), "code cells"), json!(["same-number", 2]));
+    assert!(checks(rows(), "--judge numeric").is_empty());
+}
+
+#[test]
 fn lists_that_were_judged_as_one_text_name_their_flag() {
     let listed = json!({"output": "Oslo", "target": "['Oslo', 'Christiania']"});
     let check = only(among(2, listed.clone(), 4), "--judge exact");

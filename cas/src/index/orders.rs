@@ -49,6 +49,11 @@ impl Db {
         self.execute("DELETE FROM forgotten WHERE digest = ?", [Key(*digest)]).map(drop)
     }
 
+    /// Notes that a root reaches each of `reached`, so that none of them counts as forgotten.
+    pub(crate) fn unforget_reached(&self, reached: &HashSet<Digest>) -> Result<(), Fault> {
+        self.forgotten()?.intersection(reached).try_for_each(|digest| self.unforget(digest))
+    }
+
     pub(crate) fn forgotten(&self) -> Result<HashSet<Digest>, Fault> {
         self.digests("SELECT digest FROM forgotten")
     }

@@ -76,11 +76,7 @@ impl Remote {
             return Ok(());
         }
         let local = self.local.clone();
-        let unforget = move |db: &Db| {
-            let reached = local.trace_all(db.roots(Roots::All)?)?.digests();
-            db.forgotten()?.intersection(&reached).try_for_each(|digest| db.unforget(digest))
-        };
-        self.update(unforget).await
+        self.update(move |db| db.unforget_reached(&local.trace_all(db.roots(Roots::All)?)?.digests())).await
     }
 
     /// Every copy of an object in the bucket, and its size there.

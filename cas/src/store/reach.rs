@@ -1,7 +1,6 @@
 //! Following links across both tiers, and refusing what has been forgotten.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::handle::Store;
@@ -9,7 +8,6 @@ use crate::format::digest::Digest;
 use crate::format::error::{Error, ErrorKind, Result};
 use crate::format::node::Link;
 use crate::index::roots::Roots;
-use crate::local::handle::Local;
 use crate::local::trace::Trace;
 use crate::sys::sqlite::Db;
 use crate::sys::task::boxed;
@@ -85,8 +83,7 @@ impl Store {
         }
         let forgotten = &ordered - &reached;
         if forgotten.len() < ordered.len() {
-            let unforget = move |db: &Db| db.forgotten()?.intersection(&reached).try_for_each(|it| db.unforget(it));
-            self.local.run(|local: &Arc<Local>| local.update(unforget)).await?;
+            self.local.run(move |local| local.update(|db| db.unforget_reached(&reached))).await?;
         }
         Ok(forgotten)
     }

@@ -172,6 +172,8 @@ async fn run_for(vault: &Vault, found: Found) -> Result<Run> {
         Found::Other(name, _, node) => Err(match node.schema.split(['.', '/']).nth(1) {
             Some(kind @ ("comparison" | "search" | "claim")) => {
                 Error::invalid(format!("{name} is a {kind}, not a run"))
+                    .with_hint("name one of its runs instead")
+                    .with_remedy(Remedy::operation("show").on(&name))
             }
             _ => unusable(&name),
         }),

@@ -49,6 +49,25 @@ pub(crate) struct Args {
     #[command(flatten)]
     judging: JudgingArgs,
 
+    #[command(flatten)]
+    import: ImportArgs,
+
+    /// Also give the mean for each value of this field of the row or the case
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["dry_run", "shard", "follow"], help_heading = RESULTS)]
+    by: Option<String>,
+
+    /// Give no receipt, and exit 1, if a run raises a check
+    #[arg(long, help_heading = RESULTS)]
+    strict: bool,
+
+    /// Exit 1 if a candidate's mean is below this
+    #[arg(long, value_name = "X", allow_negative_numbers = true, value_parser = args::finite, help_heading = RESULTS)]
+    min_mean: Option<f64>,
+
+    /// Score only a sample of N cases, chosen by --seed
+    #[arg(long, visible_alias = "sample", value_name = "N", conflicts_with = "follow", help_heading = RESULTS)]
+    limit: Option<NonZero<u64>>,
+
     /// Score only the cases of this split: train, selection or test
     #[arg(long, help_heading = RESULTS)]
     split: Option<Split>,
@@ -56,25 +75,6 @@ pub(crate) struct Args {
     /// Score only the ids that both the outputs and the cases have
     #[arg(long, conflicts_with = "follow", help_heading = RESULTS)]
     common: bool,
-
-    /// Score only a sample of N cases, chosen by --seed
-    #[arg(long, value_name = "N", conflicts_with = "follow", help_heading = RESULTS)]
-    limit: Option<NonZero<u64>>,
-
-    /// Exit 1 if a candidate's mean is below this
-    #[arg(long, value_name = "X", allow_negative_numbers = true, value_parser = args::finite, help_heading = RESULTS)]
-    min_mean: Option<f64>,
-
-    /// Give no receipt, and exit 1, if a run raises a check
-    #[arg(long, help_heading = RESULTS)]
-    strict: bool,
-
-    /// Also give the mean for each value of this field of the row or the case
-    #[arg(long, value_name = "PATH", conflicts_with_all = ["dry_run", "shard", "follow"], help_heading = RESULTS)]
-    by: Option<String>,
-
-    #[command(flatten)]
-    import: ImportArgs,
 
     #[command(flatten)]
     calls: CallArgs,
@@ -101,7 +101,7 @@ pub(crate) struct Args {
     shards: Option<u32>,
 
     /// Merge what shards have stored: call no command or model, and count each gap as missing
-    #[arg(long, help_heading = MANY_HOSTS, conflicts_with_all = ["no_cache", "dry_run"])]
+    #[arg(long, visible_alias = "merge", help_heading = MANY_HOSTS, conflicts_with_all = ["no_cache", "dry_run"])]
     cached_only: bool,
 
     /// Keep running, and score each candidate that any host archives under a matching name
@@ -110,8 +110,8 @@ pub(crate) struct Args {
     pub(super) follow: bool,
 
     /// How often --follow checks for new candidates
-    #[arg(long, value_name = "SECONDS", help_heading = MANY_HOSTS, requires = "follow")]
-    #[arg(default_value = "2", value_parser = args::seconds)]
+    #[arg(long, value_name = "TIME", help_heading = MANY_HOSTS, requires = "follow")]
+    #[arg(default_value = "2", value_parser = args::time_limit)]
     poll: Duration,
 
     #[command(flatten)]

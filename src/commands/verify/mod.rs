@@ -42,7 +42,7 @@ pub(crate) struct Args {
     deep: bool,
 
     /// Refuse a bundle that expands to more than this [default: 64 GiB]
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", help_heading = "Trust", display_order = 100)]
     max_bundle_size: Option<ByteSize>,
 
     #[command(flatten)]

@@ -29,7 +29,12 @@ pub(crate) async fn print_failures(run: &Run, filter: &Filter, limit: usize, con
         let notes = cell.judges.values().map(|verdict| verdict.notes.as_str()).find(|notes| !notes.is_empty());
         let notes = ui::excerpt(notes.unwrap_or_default(), 60);
         let answer = ui::excerpt(&answer.map_or_else(|| preview(&cell.output), Cow::Borrowed), 60);
-        let target = ui::excerpt(&cell.target.as_ref().map(text).unwrap_or_default(), 30);
+        // A worked solution ends in its answer.
+        let target = cell.target.as_ref().map(text).unwrap_or_default();
+        let target = match target.trim_end().rsplit_once('\n') {
+            Some((_, last_line)) => format!("… {}", ui::excerpt(last_line, 28)),
+            None => ui::excerpt(&target, 30),
+        };
         let status = match cell.status {
             Status::Scored if cell.score > Some(0.0) => "partial".to_owned(),
             Status::Scored => "wrong".to_owned(),

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::field::Field;
 use crate::base::{Error, Result, json};
-use crate::model::run::Row;
+use crate::model::run::{Row, Status};
 
 /// The name of the slice of the cells that lack a field, or have it null or blank.
 pub(crate) const NO_VALUE: &str = "(none)";
@@ -60,7 +60,11 @@ impl Filter {
         // Every condition sees every row, so that each can tell whether its path exists.
         for condition in &mut self.conditions {
             let labels = rows.clone().map(|row| condition.field.labels(row)).collect::<Result<Vec<_>>>()?;
-            takes &= condition.holds(labels.concat());
+            let mut labels = labels.concat();
+            if condition.field.path() == "status" {
+                labels.extend(rows.clone().flat_map(other_words_for_status));
+            }
+            takes &= condition.holds(labels);
         }
         Ok(takes)
     }
@@ -98,6 +102,17 @@ impl Condition {
         without_zero_fraction(label) == without_zero_fraction(&self.value)
             || ["true", "false"].iter().any(|it| it.eq_ignore_ascii_case(label) && it.eq_ignore_ascii_case(&self.value))
     }
+}
+
+/// What tables and the viewer call a row's status, where JSON has `no-answer` or `scored`.
+fn other_words_for_status(row: &Row) -> Vec<String> {
+    let words: &[&str] = match (row.status(), row.score()) {
+        _ if row.passed() => &["passed"],
+        (Status::Scored, Some(score)) if score > 0.0 => &["failed", "partial"],
+        (Status::Scored, _) => &["failed", "wrong"],
+        _ => &["failed"],
+    };
+    words.iter().map(ToString::to_string).chain([row.status().to_string()]).collect()
 }
 
 /// `5.0` as `5`. Other trailing zeros stay, since version `3.10` is not `3.1`.

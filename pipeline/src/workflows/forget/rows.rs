@@ -259,12 +259,14 @@ struct Keyer {
 impl Keyer {
     async fn new(vault: &Vault, judge: Digest, record: Option<JudgeRecord>) -> Self {
         let mut restored = None;
-        if let Some(record) = record {
+        let extracts =
+            |it: &JudgeRecord| ["extract", "extractTarget", "reading"].iter().any(|key| !it.definition[key].is_null());
+        if let Some(record) = record.filter(extracts) {
             let name = record.name.clone();
             let evaluator = Evaluator { judges: vec![record], on_error: OnError::default() };
             match evaluator.restore(&vault.archive).await.and_then(|it| JudgeSet::new(&it, evaluator.on_error)) {
                 Ok(judges) => restored = Some(judges),
-                Err(error) => tracing::warn!("if {name} extracts answers, its cached verdicts stay: {error}"),
+                Err(error) => tracing::warn!("the cached verdicts of {name} on extracted answers stay: {error}"),
             }
         }
         Self { scope: CacheScope::of(judge), restored }

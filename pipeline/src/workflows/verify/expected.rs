@@ -112,7 +112,9 @@ impl Expected {
                 return Ok(());
             }
         }
-        CheckError::refuse(Code::CasesMismatch, "it is about other cases than those in hand")
+        let reason =
+            "it is about other cases than those in hand, or their fields, the output's too, were named otherwise";
+        CheckError::refuse(Code::CasesMismatch, reason)
     }
 
     fn check_judges(&self, binding: &Binding) -> Outcome<&'static str> {

@@ -59,6 +59,8 @@ impl Check {
     pub const OUTPUT_IS_LIST: &str = "output-is-list";
     /// Targets are lists written as text, and each was taken for one answer.
     pub const TARGET_IS_LIST: &str = "target-is-list";
+    /// Cells failed an exact match although the answer and the target are the same number, such as `7` and `7.0`.
+    pub const SAME_NUMBER: &str = "same-number";
 
     pub(crate) fn new(code: &str, cells: u64, message: String, example: Option<CheckExample>) -> Self {
         Self { code: code.to_owned(), cells, message, mean_if: None, suggested: None, example }
@@ -94,6 +96,7 @@ impl Check {
                 ("Import each sample as a rep of its own", vec![parsed.unwrap_or(Remedy::option("explode"))])
             }
             Self::TARGET_IS_LIST => ("Read the target's field as a list", vec![option("parse", "target")]),
+            Self::SAME_NUMBER => ("Compare them as numbers", vec![option("judge", "numeric")]),
             _ => return None,
         })
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::condition::RowCondition;
 use super::entry::{Counts, Entry, Mapped, Template};
 use super::{matcher, parse};
 use crate::base::json::{self, Path};
@@ -34,7 +35,7 @@ pub(super) struct Mapper {
     is_folder: bool,
     /// Whether rows that have an id need their inputs too, because the cases may have no real ids.
     checks_ids: bool,
-    conditions: Vec<(Path, String)>,
+    conditions: Vec<RowCondition>,
     named_outputs: Vec<Path>,
     parsed: Vec<Path>,
     /// Each further field of the case, with its name there.
@@ -61,7 +62,7 @@ impl Mapper {
             log: reader.plan.log,
             is_folder: reader.source.folder.is_some(),
             checks_ids: reader.options.cases.as_ref().is_some_and(matcher::may_be_numbered),
-            conditions: mapping.conditions.iter().map(|(path, value)| (Path::new(path), value.clone())).collect(),
+            conditions: mapping.conditions.iter().map(RowCondition::new).collect(),
             named_outputs: mapping.named_outputs.iter().map(|(_, path)| Path::new(path)).collect(),
             parsed: mapping.parse.iter().map(Path::new).collect(),
             case_fields,
@@ -101,13 +102,9 @@ impl Mapper {
             counts.first_row = Some(row.clone());
         }
         let parsed = self.parse_fields(&mut row, &mut non_finite, counts);
-        let is_met = |(path, wanted): &&(Path, String)| path.get(&row).is_some_and(|value| is_spelled(value, wanted));
-        if let Some((path, _)) = self.conditions.iter().find(|condition| !is_met(condition)) {
+        if let Some(condition) = self.conditions.iter().find(|condition| !condition.holds(&row)) {
             counts.filtered_out += 1;
-            counts.first_miss.get_or_insert_with(|| match path.get(&row) {
-                Some(value) => format!("`{path}` is {}", quoted(value)),
-                None => format!("there is {}", path.not_found(&row)),
-            });
+            counts.first_miss.get_or_insert_with(|| condition.describe_miss(&row));
             return;
         }
         let entry = parsed.and_then(|()| self.entry(&row, mapped));
@@ -214,15 +211,6 @@ fn samples(output: &Value) -> Option<&[Value]> {
     let items = output.as_array()?;
     let is_conversation = items.iter().any(|item| item["role"].as_str().is_some_and(|role| role != "assistant"));
     (!is_conversation).then_some(if items.is_empty() { &NO_SAMPLE } else { items })
-}
-
-/// Whether `value` equals `text` as a person would type it: `1` matches 1.0, and `True` matches true.
-fn is_spelled(value: &Value, text: &str) -> bool {
-    match value {
-        Value::String(string) => string == text,
-        Value::Number(number) => text.parse::<f64>().ok() == number.as_f64(),
-        other => other.to_string().eq_ignore_ascii_case(text),
-    }
 }
 
 fn id_text(id: &Value) -> Result<String> {

@@ -2,6 +2,7 @@
 
 mod assemble;
 pub(super) mod collect;
+mod condition;
 mod entry;
 mod mapper;
 pub(super) mod matcher;

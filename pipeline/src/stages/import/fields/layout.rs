@@ -127,22 +127,27 @@ pub(crate) fn not_found(path: &Path, option: &'static str, row: &Value) -> Error
 
 pub(crate) fn no_output(row: &Value, layout: &Layout) -> Error {
     let error = Error::invalid(format!("no output field; the row has {}", json::contents(row)));
-    let texts = row.as_object().into_iter().flatten().filter(|(key, value)| {
-        let has_role = layout.paths.iter().flatten().chain(&layout.inputs).any(|path| path.as_str() == *key);
+    let members = || row.as_object().into_iter().flatten();
+    let nested = members().flat_map(|(key, value)| {
+        value.as_object().into_iter().flatten().map(move |(inner, value)| (format!("{key}.{inner}"), value))
+    });
+    // Of fields that rank alike the last wins, so one at the top wins over a nested one.
+    let texts = nested.chain(members().map(|(key, value)| (key.clone(), value))).filter(|(key, value)| {
+        let has_role = layout.paths.iter().flatten().chain(&layout.inputs).any(|path| path.as_str() == key);
         !has_role && (value.is_string() || value[0].is_string())
     });
     // The likeliest field has a name like an output's or, failing that, the longest text.
-    let rank = |(key, value): &(&String, &Value)| {
+    let rank = |(key, value): &(String, &Value)| {
         let key: String = json::folded(key).collect();
         let mut words = Role::Output.spellings().iter().copied().flatten().chain(&["reply", "answer", "solution"]);
         (words.any(|word| key.contains(word) || strsim::osa_distance(&key, word) == 1), json::as_text(value).len())
     };
     // Beside an array of rows, a text is only a remark on the whole document.
     let has_role = |key: &String| Role::ALL.iter().any(|role| role.has_synonym(key));
-    let mut items = row.as_object().into_iter().flatten().filter_map(|(_, value)| value[0].as_object());
+    let mut items = members().filter_map(|(_, value)| value[0].as_object());
     let is_document = items.any(|item| item.keys().any(has_role));
     let likeliest = texts.max_by_key(rank).filter(|field| !is_document || rank(field).0);
-    with_field_hint(error, likeliest.map(|(key, _)| key.clone()), "output", row)
+    with_field_hint(error, likeliest.map(|(key, _)| key), "output", row)
 }
 
 /// Suggests the `likeliest` field. Without one, a row that holds an array of objects may be a whole document.

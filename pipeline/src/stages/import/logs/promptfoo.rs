@@ -66,7 +66,8 @@ pub(crate) struct Column {
 impl Column {
     pub(crate) fn of(row: &Value) -> Result<Self> {
         let index = row["promptIdx"].as_u64().filter(|index| *index < MAX_COLUMNS);
-        let index = index.ok_or_else(|| Error::invalid(format!("`promptIdx` is not a number below {MAX_COLUMNS}")))?;
+        let index =
+            index.ok_or_else(|| Error::invalid(format!("`promptIdx` is not an integer below {MAX_COLUMNS}")))?;
         let text = |value: &Value| value.as_str().filter(|text| json::is_text(text)).map(|text| text.trim().to_owned());
         let provider = text(&row["provider"]["label"]).or_else(|| text(&row["provider"]["id"])).unwrap_or_default();
         Ok(Self { index: index as u32, prompt: text(&row["prompt"]["label"]).unwrap_or_default(), provider })

@@ -1,5 +1,6 @@
 //! Finds outputs whose answer is doubtful: there are several, there is none, or the output was cut short.
 
+use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -13,6 +14,9 @@ const MATERIAL_SHIFT: f64 = 0.01;
 
 /// Every model leaves out a few answers. More than this share suggests that they are there, and were not found.
 const LARGE_SHARE: f64 = 0.15;
+
+/// A longer text is seldom meant as an answer to match exactly.
+const MAX_ANSWER_BYTES: usize = 200;
 
 /// Outputs that mark several answers, of which some are right and some wrong.
 pub(super) struct Ambiguous {
@@ -64,24 +68,44 @@ impl Detector for Ambiguous {
 }
 
 /// Outputs in which a judge found no answer, although they were not cut short.
-#[derive(Default)]
-pub(super) struct NoAnswer(Matches);
+pub(super) struct NoAnswer {
+    matches: Matches,
+    /// Where an output marks no answer, `exact` compares all of it. A page of prose has then given none.
+    is_exact: bool,
+}
+
+impl NoAnswer {
+    pub(super) fn new(is_exact: bool) -> Self {
+        Self { matches: Matches::default(), is_exact }
+    }
+}
 
 impl Detector for NoAnswer {
     fn push(&mut self, row: &Row) {
-        if row.status() == Status::NoAnswer && !is_cut_short(row) {
-            self.0.add(row, || format!("ends with {}", quote_ending(row)));
+        let has_none = match row.status() {
+            Status::Scored => self.is_exact && !row.passed() && is_prose(row),
+            status => status == Status::NoAnswer,
+        };
+        if has_none && !is_cut_short(row) {
+            self.matches.add(row, || format!("ends with {}", quote_ending(row)));
         }
     }
 
     fn cells_of(&self, check: &Check) -> Option<u64> {
-        (check.code == Check::NO_ANSWER).then_some(self.0.cells)
+        (check.code == Check::NO_ANSWER).then_some(self.matches.cells)
     }
 
     fn finish(self: Box<Self>, summary: &Summary) -> Option<Check> {
         let finding = "outputs have no answer that could be read, and score 0";
-        self.0.reach(LARGE_SHARE, summary).then(|| self.0.into_check(Check::NO_ANSWER, summary, finding))
+        self.matches.reach(LARGE_SHARE, summary).then(|| self.matches.into_check(Check::NO_ANSWER, summary, finding))
     }
+}
+
+/// Whether the text that was judged is long, and several times as long as the target.
+fn is_prose(row: &Row) -> bool {
+    let answer = row.verdict(0).and_then(|verdict| verdict.answer.as_ref());
+    let judged = answer.map_or(row.cell.as_ref().map_or(0, |cell| cell.output.len()), String::len);
+    judged > MAX_ANSWER_BYTES.max(3 * row.case.target.as_ref().map_or(0, Bytes::len))
 }
 
 /// Outputs that ended at a token limit, or inside their reasoning.

@@ -64,9 +64,9 @@ impl Detector for TargetIsList {
     }
 }
 
-/// Whether stored JSON is an array of several strings or numbers. A list of chat messages is not.
+/// Whether stored JSON is an array of strings or numbers. A list of chat messages is not.
 fn is_list_of_samples(stored: &[u8]) -> bool {
-    let texts = |items: &Vec<Value>| items.len() > 1 && items.iter().all(|it| it.is_string() || it.is_number());
+    let texts = |items: &Vec<Value>| !items.is_empty() && items.iter().all(|it| it.is_string() || it.is_number());
     stored.starts_with(b"[")
         && !stored.starts_with(b"[{")
         && parse_stored(stored).is_ok_and(|value| value.as_array().is_some_and(texts))

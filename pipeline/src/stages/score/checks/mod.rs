@@ -6,6 +6,7 @@ mod answers;
 mod detector;
 mod exec;
 mod lists;
+mod numbers;
 mod recorded;
 
 pub(crate) use detector::Detector;
@@ -19,11 +20,17 @@ pub(crate) struct Checker(Vec<Box<dyn Detector>>);
 
 impl Checker {
     pub(crate) fn new(evaluator: &Evaluator) -> Self {
+        let is_exact = evaluator
+            .definitions()
+            .all(|(_, definition)| definition["builtin"].as_str().is_some_and(|spec| spec.starts_with("exact")));
         let mut detectors: Vec<Box<dyn Detector>> = vec![
             Box::new(answers::Ambiguous::new(evaluator)),
-            Box::<answers::NoAnswer>::default(),
+            Box::new(answers::NoAnswer::new(is_exact)),
             Box::<answers::CutShort>::default(),
         ];
+        if is_exact {
+            detectors.push(Box::<numbers::SameNumber>::default());
+        }
         if !evaluator.repeats_recorded_scores() {
             detectors.push(Box::<recorded::RecordedDiffers>::default());
         }

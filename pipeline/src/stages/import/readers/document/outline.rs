@@ -23,7 +23,7 @@ pub(crate) struct Outline {
 pub(crate) fn outline(mut text: impl BufRead, source: &Source) -> Outline {
     let mut outline = Outline::default();
     // Whatever is wrong with the text is reported, with its place, when the rows are read.
-    let _ = outline.fill(&mut Scanner { text: &mut text, source, line: 1 }, 0);
+    let _ = outline.fill(&mut Scanner::new(&mut text, source), 0);
     outline
 }
 
@@ -65,7 +65,7 @@ impl Outline {
                 *value = small;
             } else if value.is_array() && depth == 0 {
                 let mut first = Self::default();
-                let _ = first.fill(&mut Scanner { text: &mut &text[..], source: scanner.source, line: 1 }, depth + 1);
+                let _ = first.fill(&mut Scanner::new(&mut &text[..], scanner.source), depth + 1);
                 *value = Value::from_iter((!first.fields.is_empty()).then_some(first.fields));
             }
             len?;

@@ -23,8 +23,9 @@ pub(crate) enum RowsAt {
 
 /// Reads a document, or several that follow each other.
 pub(crate) fn read(text: impl BufRead, rows: &RowsAt, sink: &mut Sink<'_>) -> Result<()> {
+    let scanner = Scanner::new(text, sink.source);
     let mut document =
-        Document { scanner: Scanner { text, source: sink.source, line: 1 }, sink, items: 0, keys: Vec::new() };
+        Document { scanner, sink, items: 0, keys: Vec::new(), open_row: None, rows_end: 0, longest_row: 0 };
     let mut found = false;
     let outcome = (|| {
         while let Some(first) = document.scanner.peek()? {
@@ -39,11 +40,7 @@ pub(crate) fn read(text: impl BufRead, rows: &RowsAt, sink: &mut Sink<'_>) -> Re
         Ok(())
     })();
     match (outcome, rows) {
-        // Nothing after a break in the structure can be trusted, but the rows before it can.
-        (Err(Stop::Broken(why)), _) => {
-            let (place, start) = (Place { line: document.scanner.line, item: 0 }, document.sink.text().len());
-            document.sink.bad_row(place, start, Error::invalid(format!("not JSON from here on: {why}")))
-        }
+        (Err(Stop::Broken(why)), _) => document.report_break(&why),
         (Err(Stop::Failed(error)), _) => Err(error),
         (Ok(()), RowsAt::Path(path)) if !found => {
             let (source, keys) = (document.sink.source, document.keys.join(", "));
@@ -59,9 +56,37 @@ struct Document<'a, 'b, R> {
     sink: &'a mut Sink<'b>,
     items: u64,
     keys: Vec<String>,
+    /// Where the row that is being scanned starts.
+    open_row: Option<Place>,
+    /// The offset at which the last whole row ends.
+    rows_end: u64,
+    longest_row: usize,
 }
 
 impl<R: BufRead> Document<'_, '_, R> {
+    /// Nothing after a break in the structure can be trusted. If that is about one row, as in a file that was cut short,
+    /// it is a bad row. If it is more, skipping it would drop rows without counting them.
+    fn report_break(&mut self, why: &str) -> Result<()> {
+        let place = self.open_row.unwrap_or(Place { line: self.scanner.line, item: 0 });
+        let fault = Error::invalid(format!("not JSON from here on: {why}"));
+        self.scanner.skip_to_end()?;
+        let (all, unread) = (self.scanner.offset, self.scanner.offset - self.rows_end);
+        if unread <= 2 * self.longest_row as u64 {
+            let start = self.sink.text().len();
+            return self.sink.bad_row(place, start, fault);
+        }
+        let hint = format!("look there for a missing quote or bracket; {unread} of the {all} bytes cannot be read");
+        Err(fault.at(format_args!("{}, {place}", self.sink.source)).with_hint(hint))
+    }
+
+    /// Scans the value of the row at `place` into `copy`, or else into the sink, and returns its length.
+    fn scan_row(&mut self, place: Place, copy: Option<&mut Vec<u8>>) -> Result<usize, Stop> {
+        self.open_row = Some(place);
+        let length = self.scanner.value(Some(copy.unwrap_or_else(|| self.sink.text())))?;
+        (self.open_row, self.rows_end, self.longest_row) = (None, self.scanner.offset, self.longest_row.max(length));
+        Ok(length)
+    }
+
     /// Reads the next value, and the rows at `path` in it. Says whether there was an array there.
     fn descend(&mut self, path: &str) -> Result<bool, Stop> {
         let (close, mut found) = match self.scanner.peek()? {
@@ -108,7 +133,7 @@ impl<R: BufRead> Document<'_, '_, R> {
             let id = self.scanner.key()?;
             let (place, start) = (Place { line: self.scanner.line, item: self.items }, self.sink.text().len());
             value.clear();
-            if self.scanner.value(Some(&mut value))? > MAX_ROW_BYTES {
+            if self.scan_row(place, Some(&mut value))? > MAX_ROW_BYTES {
                 self.sink.bad_row(place, start, too_large())?;
                 continue;
             }
@@ -128,7 +153,7 @@ impl<R: BufRead> Document<'_, '_, R> {
     fn row(&mut self, item: u64) -> Result<(), Stop> {
         self.scanner.peek()?;
         let (place, start) = (Place { line: self.scanner.line, item }, self.sink.text().len());
-        let sent = match self.scanner.value(Some(self.sink.text()))? {
+        let sent = match self.scan_row(place, None)? {
             ..=MAX_ROW_BYTES => self.sink.end_row(place, start),
             _ => self.sink.bad_row(place, start, too_large()),
         };

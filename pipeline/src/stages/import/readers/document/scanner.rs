@@ -3,7 +3,7 @@
 //! The scanner follows only brackets and strings. JSON readers that stream do not take the `NaN` that Python writes,
 //! and those that take it do not stream.
 
-use std::io::BufRead;
+use std::io::{self, BufRead};
 
 use crate::base::{Error, Result};
 use crate::stages::import::source::{MAX_ROW_BYTES, Source};
@@ -22,12 +22,29 @@ impl From<Error> for Stop {
 }
 
 pub(super) struct Scanner<'a, R> {
-    pub(super) text: R,
+    text: R,
     pub(super) source: &'a Source,
     pub(super) line: u64,
+    /// How many bytes are behind it.
+    pub(super) offset: u64,
 }
 
-impl<R: BufRead> Scanner<'_, R> {
+impl<'a, R: BufRead> Scanner<'a, R> {
+    pub(super) fn new(text: R, source: &'a Source) -> Self {
+        Self { text, source, line: 1, offset: 0 }
+    }
+
+    /// Passes over all that is left.
+    pub(super) fn skip_to_end(&mut self) -> Result<()> {
+        self.offset += io::copy(&mut self.text, &mut io::sink()).map_err(|error| self.source.unreadable(error))?;
+        Ok(())
+    }
+
+    fn consume(&mut self, bytes: usize) {
+        self.text.consume(bytes);
+        self.offset += bytes as u64;
+    }
+
     /// The next byte that is not white space.
     pub(super) fn peek(&mut self) -> Result<Option<u8>> {
         loop {
@@ -35,7 +52,7 @@ impl<R: BufRead> Scanner<'_, R> {
             let blank = buffer.len() - buffer.trim_ascii_start().len();
             let next = buffer.get(blank).copied();
             self.line += memchr::memchr_iter(b'\n', &buffer[..blank]).count() as u64;
-            self.text.consume(blank);
+            self.consume(blank);
             if next.is_some() || blank == 0 {
                 return Ok(next);
             }
@@ -44,7 +61,7 @@ impl<R: BufRead> Scanner<'_, R> {
 
     pub(super) fn expect(&mut self, wanted: u8) -> Result<(), Stop> {
         match self.peek()? {
-            Some(byte) if byte == wanted => self.text.consume(1),
+            Some(byte) if byte == wanted => self.consume(1),
             Some(_) => return Err(Stop::Broken(format!("expected `{}`", char::from(wanted)))),
             None => return Err(cut_short()),
         }
@@ -61,10 +78,10 @@ impl<R: BufRead> Scanner<'_, R> {
     /// Steps to the next element of an array or object, over its opening bracket if this is the `first`.
     pub(super) fn next_element(&mut self, close: u8, first: bool) -> Result<bool, Stop> {
         if first {
-            self.text.consume(1);
+            self.consume(1);
         }
         if self.peek()? == Some(close) {
-            self.text.consume(1);
+            self.consume(1);
             return Ok(false);
         }
         if !first {
@@ -95,7 +112,7 @@ impl<R: BufRead> Scanner<'_, R> {
             }
             self.line += memchr::memchr_iter(b'\n', part).count() as u64;
             let passed = part.len();
-            self.text.consume(passed);
+            self.consume(passed);
             if end.is_some() {
                 return Ok(len);
             }
