@@ -131,6 +131,16 @@ fn users_text_stays_text_in_html_and_markdown() {
     host.run("report '*' --format markdown").ok().says(r"| &lt;b&gt;\|\* | 0.5000 | 4/4 |").says(r"\$0.008");
 }
 
+#[test]
+fn a_worse_run_at_the_same_cost_is_not_on_the_frontier() {
+    let host = Host::new();
+    for (name, output) in [("better", "ok"), ("worse", "no")] {
+        host.write_rows("rows.jsonl", [json!({"target": "ok", "output": output, "costUsd": 1})]);
+        host.run(&format!("score rows.jsonl --as {name} --judge exact")).ok();
+    }
+    host.run("report '*' --format html").ok().says(r#""frontier">1</b> better"#).says(r#""">2</b> worse"#);
+}
+
 /// Opens the report in a frame, uses its filters as a person would, and writes down what it sees.
 const DRIVER: &str = r#"<iframe src="report.html" width="1200" height="900"></iframe><script>
 onload = () => {

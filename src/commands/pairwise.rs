@@ -126,7 +126,7 @@ async fn candidates(vault: &Vault, operands: &[String]) -> Result<Vec<Candidate>
 fn print(results: &PairwiseResults, runs: &[Run], context: &mut Context) -> Result<()> {
     for PairResult { a, b, left_out, .. } in results.pairs.iter().filter(|pair| pair.left_out > 0) {
         ui::warning(format_args!(
-            "{a} vs {b} leaves out {} for which only one has an output",
+            "{a} vs {b} leaves out {} in which an output is lacking",
             ui::count(*left_out, "case")
         ));
     }

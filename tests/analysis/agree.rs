@@ -31,6 +31,16 @@ fn two_judges_are_held_against_each_other_on_the_cells_that_both_scored() {
     host.run("agree rows other").exits(2).says("no scored cell in common");
 }
 
+#[test]
+fn a_score_on_the_edge_of_two_ranges_counts_in_the_upper_one() {
+    let host = Host::new();
+    host.write_rows("rows.jsonl", (0..=20).map(|n| json!({"output": "x", "a": n as f64 / 20.0, "b": n as f64 / 20.0})));
+    let [a, b] =
+        ["a", "b"].map(|it| host.run(&format!("score rows.jsonl --judge field:{it} --json")).row()["run"].take());
+    let counts = host.run(&format!("agree {a} {b} --json")).ok().row()["confusion"]["counts"].take();
+    assert_eq!([0, 1, 2, 3, 4].map(|range| counts[range][range].as_u64().unwrap()), [4, 4, 4, 4, 5]);
+}
+
 /// People pass half of the 1,000 outputs. The judge passes those and 200 more.
 fn score_lenient(host: &Host) {
     score_rows(host, "run", (0..1000).map(|case| (case % 10 < 7, json!({"id": format!("-{case}x")}))));

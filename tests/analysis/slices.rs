@@ -58,6 +58,9 @@ fn where_filters_show_diff_and_export() {
     assert_eq!(host.run("show old --where meta.topic!=art --by level --json").ok().rows()[0]["cells"], 4);
     assert_eq!(ids("show new --failed --where meta.topic=law --json"), json!([["c023"]]));
     assert_eq!(ids("diff old new --where meta.topic=art --json"), json!([["c003"], ["c004"]]));
+    assert_eq!(ids("diff old new --where score!=1 --json"), json!([["c003"], ["c004"], ["c023"]]));
+    assert_eq!(ids("export new --where status=wrong --where meta.topic=law"), json!([["c023"]]));
+    assert_eq!(ids("export new --failed --where meta.topic=law"), json!([["c023"]]));
     assert_eq!(ids("export old --where level=5.0 --where score=1 --where meta.topic=art"), json!([["c001"]]));
     assert_eq!(host.run("export old --where meta.topic=law --format csv").ok().stdout.lines().count(), 13);
 

@@ -54,12 +54,12 @@ fn tables_give_the_same_result_however_they_are_saved() {
     let inputs = |arguments| column(&cells(&host, &format!("{arguments} --judge regex:x")), "/input");
     assert_eq!(inputs("reprs.csv --parse input"), inputs("nested/rows.jsonl"));
 
-    let mut typed = json!({
+    let typed = json!({
         "date": "2024-02-01", "time": "13:05:09", "naive": "2024-02-01T13:05:09", "zoned": "2024-02-01T13:05:09Z",
         "price": "1.50", "single": 0.1, "pair": [1, 2], "counts": {"1": "a"}, "bytes": "/wA=", "nothing": null,
+        "took": 1.5,
     });
     assert_eq!(cells(&host, "typed.parquet --judge regex:x")[0]["fields"], typed);
-    typed["took"] = json!(1.5);
     assert_eq!(cells(&host, "typed.feather --judge regex:x")[0]["fields"], typed);
     let shown = "7|0.3|2.50|12.5%|007|$1,234.50|2024-02-01|01/02/2024|2024-02-01|13:05|TRUE|123456789012345|3/4|";
     assert_eq!(column(&cells(&host, "shown.xlsx --judge regex:x"), "/output"), Value::from_iter(shown.split('|')));

@@ -99,7 +99,7 @@ fn the_only_array_of_rows_in_a_document_is_found() {
     let expected = digest_of(&host, "bare.json", rows.to_string());
     let document = json!({"canary": "A remark.", "authors": [{"name": "A"}], "outputs": rows});
     assert_eq!(digest_of(&host, "wrapped.json", document.to_string()), expected);
-    host.run("import wrapped.json").ok().says("rows = outputs");
+    host.run("import wrapped.json").ok().says("rows = outputs").says("the objects in `authors` are left out");
     host.run("import wrapped.json --cases-only --as cases").ok().says("2 cases");
     for unclear in [json!({"train": rows, "test": rows}), json!({"question": "2 + 2?", "samples": rows})] {
         host.run_with_stdin("import -", unclear.to_string()).exits(2).says("--rows");

@@ -98,3 +98,9 @@ fn common_scores_the_ids_on_both_sides_and_counts_the_others() {
     host.write("none.csv", "id,output\nz,x\n");
     host.run("score none.csv --cases cases.csv --judge exact --common").exits(2).says("no id in common");
 }
+
+#[test]
+fn a_condition_can_leave_rows_out() {
+    let host = host_with_rows(3);
+    assert_eq!(ids(&host, "--where input!=Q1"), ["0", "2"]);
+}

@@ -31,6 +31,8 @@ fn cells_stay_text_however_the_table_is_saved() {
         ("padded-title.csv", format!("Output,,\n,,\n{commas}").into()),
         ("header.csv", commas.replace("id,target,output", "ID ,Expected Answer,Model-Output,").into()),
         ("joined.csv", commas.replace("\n8", "\n\nid,target,output\n8").into()),
+        ("joined-exports.csv", commas.replace("\n8", "\n\u{FEFF}\"ID\",\"Target\",\"Output\"\n8").into()),
+        ("spacer.csv", commas.replace("\n8", "\n\"\"\n8").into()),
         ("totals.csv", format!("{commas}Total:,1.5,\n").into()),
         ("packed.csv.gz", gzip(&semicolons)),
     ] {
@@ -78,6 +80,7 @@ fn a_broken_table_is_refused_by_line_and_cause() {
         (b"id,output\n1,a\nbroken line\n", "line 3: the header has 2 cells, and this row has 1"),
         (b"id,output\n1,\"a\n2,b\n3,c\n", "line 2: a cell opens a quote that does not close at its end, so 3 lines"),
         (b"id,output\n1,\"a\n2,\"b\"\n", "line 2: a cell opens a quote"),
+        (b"id\toutput\n1\t\"a\n2\tb\n3\tc\"\n", "line 2: a pair of quotes joins 3 lines"),
         (b"id,output\n1,caf\xE9\n", "line 2: the text is not UTF-8"),
         (b"id,output,output\n1,a,b\n", "line 1: two columns are called `output`"),
         (b"id,output\n", "has no rows"),
@@ -87,6 +90,25 @@ fn a_broken_table_is_refused_by_line_and_cause() {
     }
     let skipped = host.run_with_stdin("import - --skip-bad --json", "id,output\n1,a,b\n2,c\n").ok().row();
     assert_eq!((&skipped["cells"], &skipped["skipped"]), (&json!(1), &json!(1)));
+}
+
+#[test]
+fn a_second_header_in_another_order_cannot_be_skipped() {
+    let joined = "target,output\n1,2\noutput,target\n3,4\n";
+    Host::new().run_with_stdin("import - --skip-bad", joined).exits(2).says("line 3: the header comes again");
+}
+
+#[test]
+fn rows_that_look_like_something_else_are_kept() {
+    let host = Host::new();
+    for (table, outputs) in [
+        ("output\na\n\"\"\nb\n", json!(["a", "", "b"])),
+        ("word,target,output\nx,1,1\nquestion,answer,response\n", json!(["1", "response"])),
+        ("id\toutput\n1\t\"def f():\n\treturn\"\n", json!(["def f():\n\treturn"])),
+    ] {
+        host.write("table.csv", table);
+        assert_eq!(column(&cells(&host, "table.csv --judge regex:x"), "/output"), outputs);
+    }
 }
 
 #[test]

@@ -63,10 +63,16 @@ fn a_sheet_is_read_as_the_same_csv_is() {
 fn a_cell_that_is_merged_down_a_column_counts_in_each_row() {
     let host = Host::new();
     let expected = digest_of(&host, "a.csv", "id,target,output\n1,7,a\n1,7,b\n2,,c\n3,8,d\n3,8,\n");
-    let merged = ["A2:A3", "B2:B3", "A5:A6", "B5:B6"].map(|range| format!(r#"<mergeCell ref="{range}"/>"#)).concat();
-    let cells = rows("id|target|output\n1|7|a\n||b\n2||c\n3|8|d\n3||");
-    let sheet = format!("{cells}</sheetData><mergeCells>{merged}</mergeCells><sheetData>");
-    assert_eq!(digest_of(&host, "merged.xlsx", workbook(&[("A", &sheet)], "")), expected);
+    for (lines, ranges) in [
+        ("1|7|a\n||b\n2||c\n3|8|d\n3||", "A2:A3 B2:B3 A5:A6 B5:B6"),
+        ("1|7|a\n||b\n2||c\n3|8|d", "A2:A3 B2:B3 A5:A6 B5:B6"),
+        ("1|7|a\n||b\n2||c\n\n3|8|d", "A2:A3 B2:B3 A4:A5 B4:B5 C4:C5 A6:A7 B6:B7"),
+    ] {
+        let merged = String::from_iter(ranges.split(' ').map(|range| format!(r#"<mergeCell ref="{range}"/>"#)));
+        let cells = rows(&format!("id|target|output\n{lines}"));
+        let sheet = format!("{cells}</sheetData><mergeCells>{merged}</mergeCells><sheetData>");
+        assert_eq!(digest_of(&host, "merged.xlsx", workbook(&[("A", &sheet)], "")), expected, "{lines}");
+    }
 }
 
 #[test]

@@ -51,6 +51,13 @@ fn a_file_keeps_its_place_and_different_inputs_get_a_warning() {
 }
 
 #[test]
+fn a_failed_rep_is_left_out_with_a_warning() {
+    let host = host_with_lengths(&[("old", "1")]);
+    host.write_rows("new.jsonl", [json!({"id": 0, "output": "nnn"}), json!({"id": 0, "output": null})]);
+    host.run(&format!("pairwise old new.jsonl {JUDGE}")).ok().says("new failed to generate 1 of its outputs");
+}
+
+#[test]
 fn limits_and_shards_work_as_they_do_for_any_run() {
     let host = host_with_lengths(&[("new", "33321"), ("old", "11122")]);
     host.run(&format!("pairwise new old {JUDGE} --dry-run")).ok();

@@ -51,6 +51,16 @@ fn a_file_without_ids_keeps_its_splits_when_it_is_reordered_or_grows() {
 }
 
 #[test]
+fn a_new_unit_cannot_move_a_case_out_of_the_split_that_it_had() {
+    let host = Host::new();
+    host.write_rows("a.jsonl", questions(100));
+    let before = splits(&host, "a.jsonl");
+    host.run("split a.jsonl --unit doc").exits(2).says("now shares a unit or an input").says("--reassign");
+    assert_eq!(splits(&host, "a"), before);
+    assert_ne!(splits(&host, "a.jsonl --unit doc --reassign"), before);
+}
+
+#[test]
 fn a_unit_and_the_copies_of_its_cases_stay_together() {
     let host = Host::new();
     let copies = (0..20).map(|n| json!({"id": format!("copy{n}"), "question": format!("q{}", 5 * n), "Doc": 100 + n}));

@@ -21,6 +21,7 @@ use serde_json::Value;
 use crate::base::json::{self, Path as FieldPath};
 use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
+use crate::model::case::the_case;
 pub use crate::model::run::Correction;
 use crate::model::run::flow::{self, Sink};
 use crate::model::run::{ADDED_FIGURES, Corrected, Corrector, Execution, Measure, Row, Run, RunRecord};
@@ -119,7 +120,7 @@ impl Override {
     }
 
     fn error(&self, fault: impl Into<String>) -> Error {
-        Error::invalid(fault).at(format_args!("the case `{}`", json::clip(&self.id, 80)))
+        Error::invalid(fault).at(the_case(&self.id))
     }
 
     /// The one row, of the `rows` of its case, that this is about.

@@ -14,6 +14,11 @@ use crate::storage::table::{Key, Table, TableKind, TableRow};
 /// The `kind` of a case that names none.
 pub(crate) const DEFAULT_KIND: &str = "case";
 
+/// How a message names the case with this id.
+pub(crate) fn the_case(id: &str) -> String {
+    format!("the case `{}`", json::clip(id, 80))
+}
+
 /// A stored set of cases.
 #[derive(Debug, Clone)]
 pub struct Cases(pub(crate) Stored<Table>);

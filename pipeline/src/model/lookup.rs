@@ -78,9 +78,19 @@ impl Vault {
     }
 }
 
+/// The two parts of a name such as `gpt/gsm8k`.
+pub(crate) fn model_and_task(name: &str) -> Option<(&str, &str)> {
+    name.rsplit_once('/').filter(|(model, task)| !model.is_empty() && !task.is_empty())
+}
+
+/// Whether `reference` can match several names.
+pub(crate) fn is_pattern(reference: &str) -> bool {
+    reference.contains(['*', '?'])
+}
+
 #[boxed]
 pub(crate) async fn select(vault: &Vault, pattern: &str) -> Result<Vec<Candidate>> {
-    if !pattern.contains(['*', '?']) || vault.store.name(pattern).await?.is_some() {
+    if !is_pattern(pattern) || vault.store.name(pattern).await?.is_some() {
         return Ok(vec![candidate(vault, pattern).await?]);
     }
     let mut candidates = load_candidates(&vault.archive, names(vault, Some(pattern), None).await?).await?;

@@ -118,7 +118,7 @@ def typed_values() -> None:
         "output": pa.array(["x"], pa.large_string()),
     }
     pyarrow.feather.write_feather(pa.table(columns), "typed.feather")
-    pq.write_table(pa.table(columns).drop_columns("took"), "typed.parquet")
+    pq.write_table(pa.table(columns), "typed.parquet")
 
     book = openpyxl.Workbook()
     book.active.append(["id", "output"])

@@ -97,7 +97,8 @@ impl Confusion {
             scores.iter().copied().map(spell).collect()
         } else {
             let (least, most) = (scores[0], scores[scores.len() - 1]);
-            let bound = |index: usize| least + (most / RANGES as f64 - least / RANGES as f64) * index as f64;
+            let between = |share: f64| least * (1.0 - share) + most * share;
+            let bound = |index: usize| between(index as f64 / RANGES as f64);
             scores = (0..RANGES).map(bound).collect();
             (0..RANGES).map(|index| format!("{} to {}", spell(bound(index)), spell(bound(index + 1)))).collect()
         };

@@ -6,6 +6,7 @@ use super::comparison::Comparison;
 use super::options::CompareOptions;
 use crate::analysis::select::SelectOptions;
 use crate::base::Result;
+use crate::model::lookup::is_pattern;
 use crate::storage::Vault;
 
 impl Vault {
@@ -40,8 +41,4 @@ impl Vault {
         }
         self.compare(&baseline, &others.runs, options).await
     }
-}
-
-fn is_pattern(reference: &str) -> bool {
-    reference.contains(['*', '?'])
 }

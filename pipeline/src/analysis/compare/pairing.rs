@@ -7,7 +7,7 @@ use super::options::{CompareOptions, Guard};
 use super::outcome::{Guarded, Outcome};
 use crate::analysis::scores::{CaseScore, CaseScores, Dimension, Groups, Totals, WHOLE, inputs_differ, target_text};
 use crate::base::{Error, Remedy, Result, json, task};
-use crate::model::case::Case;
+use crate::model::case::{Case, the_case};
 use crate::model::run::Run;
 use crate::pure::stats::{Moments, Pairs, TIE};
 
@@ -175,7 +175,7 @@ impl Pairing<'_> {
         for (guard, (old, new)) in self.options.guards.iter().zip(before.dimensions.iter().zip(&after.dimensions)) {
             // Skipping such a case would let a candidate pass a guard by not being scored on its dimension.
             if old.is_some() != new.is_some() {
-                let (dimension, case) = (&guard.dimension, id(after.case()));
+                let (dimension, case) = (&guard.dimension, the_case(&after.case().id));
                 return Err(self.refusal(format_args!("cannot be held to `{dimension}`: only one has it for {case}")));
             }
             scores.push(old.zip(*new).map(|(old, new)| new - old));
@@ -190,7 +190,7 @@ impl Pairing<'_> {
         let sliced = if before.has_slice() { before } else { after };
         for (slice, reps) in &sliced.slices {
             if reps.scores.count() < sliced.reps.scores.count() {
-                let case = id(after.case());
+                let case = the_case(&after.case().id);
                 return Err(
                     self.refusal(format_args!("are paired by case, but the reps of {case} are in several slices"))
                 );
@@ -207,13 +207,13 @@ impl Pairing<'_> {
         let [old, new] = [before, after].map(|case| String::from_utf8_lossy(case.target.as_deref().unwrap_or(b"none")));
         let [old, new] = [&old, &new].map(|target| json::clip(target, MAX_QUOTED_CHARS));
         Err(self
-            .refusal(format_args!("have different targets for {}: {old} and {new}", id(after)))
+            .refusal(format_args!("have different targets for {}: {old} and {new}", the_case(&after.id)))
             .with_hint("score both against one file of cases; if the ids are row numbers, name a real id field")
             .with_remedy(Remedy::operation("score").with("cases").with("id")))
     }
 
     fn only_in(&self, run: &Run, case: &Case) -> Error {
-        self.refusal(format_args!("have different case ids: only {} has {}", run.name(), id(case)))
+        self.refusal(format_args!("have different case ids: only {} has {}", run.name(), the_case(&case.id)))
             .with_hint("run both on the same cases, or use the cases that both have")
             .with_options(&["common"])
     }
@@ -226,8 +226,4 @@ impl Pairing<'_> {
 /// Whether a change is a fall of more than `allowed`, and not just by rounding.
 pub(super) fn falls_past(change: f64, allowed: f64) -> bool {
     change < -allowed - TIE
-}
-
-fn id(case: &Case) -> String {
-    format!("the case `{}`", json::clip(&case.id, MAX_QUOTED_CHARS))
 }

@@ -34,7 +34,7 @@ const DEFAULT_PATTERN: &str = r"(?i)(?:verdict\W*(?:response\W+)?|\A\W*)(A|B|tie
 impl Judge {
     /// The command or model that `spec` names, as a judge of [pairs of outputs](crate::pairwise).
     ///
-    /// A model's file that has no rubric, choices or pattern gets a rubric that asks which response is better.
+    /// A model's file that has no rubric, choices, scale or dimensions gets a rubric that asks which response is better.
     pub async fn pairwise(spec: &str) -> Result<Self> {
         let spec = spec.to_owned();
         let read = move || {
@@ -55,6 +55,6 @@ fn add_default_rubric(it: &mut Definition) {
         it.rubric = Some(DEFAULT_RUBRIC.to_owned());
         it.choices =
             Some([("A", 1.0), ("B", 0.0), ("tie", 0.5)].map(|(label, score)| (label.to_owned(), score)).into());
-        it.pattern = Some(DEFAULT_PATTERN.to_owned());
+        it.pattern.get_or_insert_with(|| DEFAULT_PATTERN.to_owned());
     }
 }

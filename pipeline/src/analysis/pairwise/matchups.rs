@@ -5,12 +5,13 @@ use evalvault_cas::Batch;
 use crate::analysis::scores::{MergedRows, inputs_differ, target_text};
 use crate::analysis::split::CaseWriter;
 use crate::base::task::boxed;
-use crate::base::{Error, Result, json};
+use crate::base::{Error, Result};
 use crate::model::Candidate;
 use crate::model::candidate::CandidateRecord;
+use crate::model::case::the_case;
 use crate::model::cell::{Cell, MAX_REPS};
 use crate::model::evaluator::OnError;
-use crate::model::run::{Design, Join, Row};
+use crate::model::run::{Design, Join, Row, Status};
 use crate::storage::record::Record;
 use crate::storage::table::{TableKind, TableWriter};
 use crate::storage::{Vault, sets};
@@ -33,7 +34,7 @@ pub(super) struct Matchup {
     /// Indexes of `names`.
     pub(super) a: usize,
     pub(super) b: usize,
-    /// Cases for which only one of the two has an output.
+    /// Cases for which one or both lack an output.
     pub(super) left_out: u64,
 }
 
@@ -93,7 +94,11 @@ async fn derive(vault: &Vault, a: &Candidate, b: &Candidate, batch: &Batch) -> R
     let (mut cases, mut outputs) =
         (CaseWriter::new(vault, batch), TableWriter::new(batch, TableKind::Outputs, vault.segment_bytes));
     let (mut all_cases, mut differing_inputs, mut rep, mut reps) = (0, 0, 0, 0);
+    let mut errors = [0_u64; 2];
     while let Some(pair) = rows.next().await? {
+        for (row, errors) in pair.iter().zip(&mut errors) {
+            *errors += u64::from(row.as_ref().is_some_and(|row| row.status() == Status::GenerationError));
+        }
         if pair.iter().flatten().any(|row| row.rep == 0) {
             (all_cases, rep) = (all_cases + 1, 0);
         }
@@ -132,6 +137,9 @@ async fn derive(vault: &Vault, a: &Candidate, b: &Candidate, batch: &Batch) -> R
         let (a, b, all) = (a.name(), b.name(), cases.rows);
         tracing::warn!("{a} and {b} had different inputs in {differing_inputs} of {all} cases; the judge sees {a}'s");
     }
+    for (name, errors) in [a.name(), b.name()].into_iter().zip(errors).filter(|(_, errors)| *errors > 0) {
+        tracing::warn!("{name} failed to generate {errors} of its outputs; they are left out, and are not losses");
+    }
     let (left_out, cells) = (all_cases - cases.rows, outputs.rows);
     let (cases, outputs) = (cases.put(batch).await?.link, outputs.put(batch).await?.link);
     Ok((
@@ -152,15 +160,12 @@ async fn derive(vault: &Vault, a: &Candidate, b: &Candidate, batch: &Batch) -> R
 }
 
 fn check_comparable(first: &Row, second: &Row) -> Result<()> {
-    let case = || json::clip(&first.case.id, 80);
+    let case = || the_case(&first.case.id);
     if [first, second].iter().any(|row| row.cell.as_ref().is_some_and(|cell| cell.tree.is_some())) {
-        return Err(Error::invalid(format!(
-            "the output of the case `{}` is a folder, which cannot be judged in a pair",
-            case()
-        )));
+        return Err(Error::invalid(format!("the output of {} is a folder, which cannot be judged in a pair", case())));
     }
     if target_text(&first.case) != target_text(&second.case) {
-        return Err(Error::invalid(format!("the case `{}` has different targets", case()))
+        return Err(Error::invalid(format!("{} has different targets", case()))
             .with_hint("import both with one file of cases; if the ids are row numbers, name a real id field"));
     }
     Ok(())

@@ -9,7 +9,7 @@ use super::matchups::{Matchup, Matchups};
 use super::ratings::{Rating, ratings};
 use crate::analysis::scores::UnitField;
 use crate::base::{Error, Result, json};
-use crate::model::case::parse_stored;
+use crate::model::case::{parse_stored, the_case};
 use crate::model::run::{Row, Run};
 use crate::pure::stats::{Games, Moments, Sample, TIE};
 
@@ -50,7 +50,7 @@ pub struct PairResult {
     pub cases: u64,
     /// How many pairs of outputs lack a verdict in one order or both, through an error or a limit.
     pub unjudged: u64,
-    /// How many cases only one of the candidates has an output for.
+    /// How many cases lack an output from one candidate or both.
     pub left_out: u64,
     /// The digest of the run.
     pub run: Option<Digest>,
@@ -161,7 +161,7 @@ impl Counts {
 fn preference(row: &Row) -> Result<Option<f64>> {
     match row.score().filter(|_| row.verdicts.iter().flatten().all(|verdict| verdict.is_grade())) {
         Some(score) if !(0.0..=1.0).contains(&score) => {
-            let message = format!("the judge gave {score} for the case `{}`", json::clip(&row.case.id, 80));
+            let message = format!("the judge gave {score} for {}", the_case(&row.case.id));
             Err(Error::invalid(message)
                 .with_hint("a pairwise judge gives 1 if `a` is better, 0 if `b` is, and 0.5 for a tie"))
         }

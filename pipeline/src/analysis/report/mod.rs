@@ -30,7 +30,6 @@ use crate::base::{Error, Result};
 use crate::model::run::Run;
 use crate::storage::Vault;
 use matrix::ScoreMatrix;
-pub(crate) use pivot::model_and_task;
 pub(crate) use shortfall::shortfalls;
 
 /// About how many outputs a report quotes, over all its leaderboards. It keeps the page to a few megabytes.

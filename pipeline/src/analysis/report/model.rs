@@ -34,7 +34,7 @@ pub struct Leaderboard {
     pub judged_by: Option<String>,
     /// Complete runs from best to worst, then incomplete ones.
     pub entries: Vec<Entry>,
-    /// Every dimension that some entry has.
+    /// The dimensions that some entry has: the first 12 by name.
     pub dimensions: Vec<String>,
     /// Caveats for the reader, such as what was left out.
     pub notes: Vec<String>,

@@ -6,6 +6,7 @@ use super::matrix::Column;
 use super::model::{Entry, Leaderboard, Model, Pivot};
 use crate::analysis::scores::{ScoreInterval, natural_cmp};
 use crate::analysis::select::judge_family;
+use crate::model::lookup::model_and_task;
 use crate::pure::stats::Moments;
 
 /// The runs of one leaderboard.
@@ -14,10 +15,6 @@ pub(super) struct Group {
     /// The task has other groups, with other judges.
     pub(super) is_one_of_several: bool,
     pub(super) columns: Vec<Column>,
-}
-
-pub(crate) fn model_and_task(name: &str) -> Option<(&str, &str)> {
-    name.rsplit_once('/').filter(|(model, task)| !model.is_empty() && !task.is_empty())
 }
 
 /// Tasks come in natural order. Within each, the judges that most runs have come first.

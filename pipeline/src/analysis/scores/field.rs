@@ -125,11 +125,7 @@ impl UnitField {
 
 /// A value as the name of a group: 7 and "7" are the same, and null or a blank is none.
 pub(crate) fn label(value: &Value) -> Option<String> {
-    match value {
-        Value::Null => None,
-        Value::String(text) => Some(json::trim(text).to_owned()).filter(|text| !text.is_empty()),
-        other => Some(String::from_utf8_lossy(&json::canonical(other)).into_owned()),
-    }
+    Some(json::trim(&json::as_text(value)).to_owned()).filter(|text| !value.is_null() && !text.is_empty())
 }
 
 /// A path into the text of a JSON object.

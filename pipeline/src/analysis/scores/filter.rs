@@ -54,17 +54,17 @@ impl Filter {
         self.takes_any([row].into_iter())
     }
 
-    /// For the rows that several runs have for one cell: a field has every value that it has in any of them.
+    /// For the rows that several runs have for one cell: a condition holds if it holds in any of them.
     pub(crate) fn takes_any<'r>(&mut self, rows: impl Iterator<Item = &'r Row> + Clone) -> Result<bool> {
         let mut takes = !(self.failed_only && rows.clone().all(Row::passed));
         // Every condition sees every row, so that each can tell whether its path exists.
         for condition in &mut self.conditions {
-            let labels = rows.clone().map(|row| condition.field.labels(row)).collect::<Result<Vec<_>>>()?;
-            let mut labels = labels.concat();
-            if condition.field.path() == "status" {
-                labels.extend(rows.clone().flat_map(other_words_for_status));
+            let mut labels = rows.clone().map(|row| condition.labels(row)).collect::<Result<Vec<_>>>()?;
+            // A field such as a topic describes the case even if only one run recorded it. A score is each run's own.
+            if condition.field.path() != "score" && labels.iter().any(|labels| !labels.is_empty()) {
+                labels.retain(|labels| !labels.is_empty());
             }
-            takes &= condition.holds(labels);
+            takes &= labels.into_iter().fold(false, |holds, labels| condition.holds(labels) | holds);
         }
         Ok(takes)
     }
@@ -84,6 +84,14 @@ impl Filter {
 }
 
 impl Condition {
+    fn labels(&mut self, row: &Row) -> Result<Vec<String>> {
+        let mut labels = self.field.labels(row)?;
+        if self.field.path() == "status" {
+            labels.extend(other_words_for_status(row));
+        }
+        Ok(labels)
+    }
+
     fn holds(&mut self, mut labels: Vec<String>) -> bool {
         if labels.is_empty() {
             labels.push(NO_VALUE.to_owned());

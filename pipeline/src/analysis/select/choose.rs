@@ -7,7 +7,7 @@ use evalvault_cas::Digest;
 use super::versions::judge_family;
 use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
-use crate::model::lookup::{self, Found};
+use crate::model::lookup::{self, Found, is_pattern, model_and_task};
 use crate::model::run::Run;
 use crate::stages::judge::Judge;
 use crate::storage::Vault;
@@ -85,7 +85,7 @@ pub(super) async fn choices(
     let (wanted, mut choices) = (Wanted::new(&options.judges).await, Vec::new());
     let limit = (options.latest && options.judges.is_empty()).then_some(1);
     for (index, reference) in references.iter().enumerate() {
-        let by_pattern = reference.contains(['*', '?']);
+        let by_pattern = is_pattern(reference);
         let mut found = Vec::new();
         if by_pattern && options.skip_lost {
             let mut candidates = lookup::readable_candidates(vault, Some(reference), None).await?;
@@ -124,10 +124,10 @@ pub(super) async fn choices(
 }
 
 fn tasks(choices: &[Choice]) -> Vec<String> {
-    let names: HashSet<_> = choices.iter().filter_map(|choice| choice.name().rsplit_once('/')).collect();
+    let names: HashSet<_> = choices.iter().filter_map(|choice| model_and_task(choice.name())).collect();
     let mut models = HashMap::<_, usize>::new();
     names.iter().for_each(|(_, task)| *models.entry(*task).or_default() += 1);
-    let task = |choice: &Choice| match choice.name().rsplit_once('/') {
+    let task = |choice: &Choice| match model_and_task(choice.name()) {
         Some((_, task)) if models[task] > 1 => task.to_owned(),
         _ => {
             choice.runs.iter().find(|run| run.subset().is_none()).unwrap_or(&choice.runs[0]).digests().split.to_string()

@@ -3,6 +3,7 @@
 use super::choose::{SelectOptions, choices, prefer_shared_judges};
 use crate::analysis::scores::natural_cmp;
 use crate::base::{Error, Result};
+use crate::model::lookup::is_pattern;
 use crate::model::run::Run;
 use crate::storage::Vault;
 
@@ -37,7 +38,7 @@ impl Vault {
         patterns: &[String],
         options: &SelectOptions,
     ) -> Result<(Vec<Suite>, Vec<String>)> {
-        if let Some(name) = patterns.iter().find(|pattern| !pattern.contains(['*', '?'])) {
+        if let Some(name) = patterns.iter().find(|pattern| !is_pattern(pattern)) {
             return Err(Error::invalid(format!("{name} is one candidate, and cannot be compared with a suite"))
                 .with_hint("give a pattern on each side, such as 'step8000/*' and 'step16000/*'"));
         }

@@ -43,12 +43,14 @@ fn versions(run: &Run) -> impl Iterator<Item = (&str, u32)> {
 #[boxed]
 pub(crate) async fn align_versions(vault: &Vault, runs: &mut [Run]) -> Result<Vec<String>> {
     let kinds: Vec<_> = runs.iter().map(|run| digest_without(run.evaluator(), &["version"])).collect();
-    let age = |run: &Run| versions(run).map(|(_, version)| u64::from(version)).sum::<u64>();
+    let newness = |run: &Run| versions(run).map(|(_, version)| u64::from(version)).sum::<u64>();
     let spell = |run: &Run| Vec::from_iter(versions(run).map(|(name, it)| format!("{name}@{it}"))).join(", ");
     let mut notes = Vec::new();
     for index in 0..runs.len() {
         let alike = runs.iter().zip(&kinds).filter(|(_, kind)| **kind == kinds[index]).map(|(run, _)| run);
-        let Some(newest) = alike.max_by_key(|run| age(run)).filter(|it| age(it) > age(&runs[index])) else { continue };
+        let Some(newest) = alike.max_by_key(|run| newness(run)).filter(|it| newness(it) > newness(&runs[index])) else {
+            continue;
+        };
         let (old, new) = (&runs[index], rescored(vault, &runs[index], newest).await?);
         let [before, after] = [old, &new].map(|run| run.summary().mean.map_or("none".into(), |it| format!("{it:.4}")));
         let (name, was, is) = (old.name(), spell(old), spell(&new));

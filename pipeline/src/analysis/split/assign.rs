@@ -7,14 +7,14 @@ use evalvault_cas::Digest;
 use futures::stream::{self, BoxStream, StreamExt};
 use serde_json::Value;
 
-use super::label::{Label, named};
+use super::label::Label;
 use super::leaks::Leaks;
 use super::partition::CaseWriter;
 use crate::base::json::{self, Path};
 use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
 use crate::model::Cases;
-use crate::model::case::Case;
+use crate::model::case::{Case, the_case};
 use crate::model::split::Split;
 use crate::storage::record::Record;
 use crate::storage::table::{Cursor, Table};
@@ -47,7 +47,7 @@ impl SplitOptions {
     fn read(&self, case: &Case) -> Result<(Value, Label)> {
         let mut value = case.to_value()?;
         if let Some(path) = self.unit.as_ref().map(Path::new) {
-            let unit = path.get(&value).ok_or_else(|| Error::invalid(path.not_found(&value)).at(named(&case.id)))?;
+            let unit = path.get(&value).ok_or_else(|| Error::invalid(path.not_found(&value)).at(the_case(&case.id)))?;
             let unit = unit.clone();
             replace(&mut value, "unit", unit);
         }
@@ -155,15 +155,22 @@ struct Member {
     /// A seeded hash, by which the groups are shuffled.
     shuffle_key: [u8; 16],
     split: Option<Split>,
-    /// The split that it had in an earlier set of cases.
-    inherited: Option<Split>,
+    /// For each split, whether an earlier set of cases had it there.
+    was_in: [bool; 3],
+}
+
+impl Member {
+    /// The splits that it must keep: those that it had, unless its row states one.
+    fn inherited(&self) -> impl Iterator<Item = Split> {
+        Split::ALL.into_iter().filter(|split| self.split.is_none() && self.was_in[*split as usize])
+    }
 }
 
 impl Groups {
     fn push(&mut self, id: &str, label: &Label, seed: u32) {
         let (index, own) = (self.members.len(), label.fingerprint(id));
         let shuffle_key = half(Digest::of(format!("{seed} {own}")));
-        self.members.push(Member { parent: index, shuffle_key, split: label.split, inherited: None });
+        self.members.push(Member { parent: index, shuffle_key, split: label.split, was_in: [false; 3] });
         let unit = label.unit.as_ref().map(|unit| Digest::of(format!("unit {unit}")));
         for key in unit.into_iter().chain([own]) {
             let first = *self.first_with.entry(half(key)).or_insert(index);
@@ -175,8 +182,9 @@ impl Groups {
     /// Records the split of an earlier case. Returns whether that case is among these and has no split of its own.
     fn inherit(&mut self, id: &str, earlier: &Label) -> bool {
         let Some(&index) = self.first_with.get(&half(earlier.fingerprint(id))) else { return false };
-        self.members[index].inherited = earlier.split;
-        earlier.split.is_some() && self.members[index].split.is_none()
+        let Some(split) = earlier.split else { return false };
+        self.members[index].was_in[split as usize] = true;
+        self.members[index].split.is_none()
     }
 
     fn root(&mut self, mut index: usize) -> usize {
@@ -198,7 +206,16 @@ impl Groups {
             self.members[root].shuffle_key = self.members[root].shuffle_key.min(self.members[index].shuffle_key);
         }
         for (member, &root) in self.members.iter().zip(&roots) {
-            assigned[root] = assigned[root].or(member.inherited);
+            for earlier in member.inherited() {
+                let split = *assigned[root].get_or_insert(earlier);
+                if split != earlier {
+                    let message =
+                        format!("a case that was in {earlier} now shares a unit or an input with one in {split}");
+                    let hint =
+                        "assign every case again; a search that used the earlier splits may then have seen test cases";
+                    return Err(Error::invalid(message).with_hint(hint).with_options(&["reassign"]));
+                }
+            }
         }
         let mut groups: Vec<_> = (0..roots.len()).filter(|&index| roots[index] == index).collect();
         groups.sort_unstable_by_key(|&root| (assigned[root].is_none(), self.members[root].shuffle_key));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::analysis::scores::label as text;
 use crate::base::json::{self, Path};
 use crate::base::{Error, Remedy, Result};
-use crate::model::case::Case;
+use crate::model::case::{Case, the_case};
 use crate::model::split::Split;
 
 /// Fields that are not part of a case's content, with their names as [`json::folded`] gives them.
@@ -33,7 +33,7 @@ impl Label {
     pub(super) fn read(id: &str, case: &Value, fields: &Value) -> Result<Self> {
         let field = |name| [case, fields].into_iter().find_map(|row| text(Path::new(name).get(row)?));
         let reassign = || Remedy::operation("split").with("reassign");
-        let unknown = |error: Error| error.at(format_args!("the split of {}", named(id))).with_remedy(reassign());
+        let unknown = |error: Error| error.at(format_args!("the split of {}", the_case(id))).with_remedy(reassign());
         let split = field("split").map(|split| split.parse()).transpose().map_err(unknown)?;
         let input = case.get("input").filter(|input| text(input).is_some()).map(json::digest);
         let question = input.map(|input| json::digest(&json!([input, case["target"]])));
@@ -48,15 +48,11 @@ impl Label {
     /// The split of the case `id`, which has to have one.
     pub(crate) fn required_split(&self, id: &str) -> Result<Split> {
         self.split.ok_or_else(|| {
-            Error::invalid(format!("{} has no split", named(id)))
+            Error::invalid(format!("{} has no split", the_case(id)))
                 .with_hint("give each case a `split` of train, selection or test, or have them assigned")
                 .with_remedy(Remedy::operation("split"))
         })
     }
-}
-
-pub(super) fn named(id: &str) -> String {
-    format!("the case `{}`", json::clip(id, 80))
 }
 
 /// The digest of a case's content. It ignores fields that only repeat the id, the input or the target.

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use evalvault_cas::Digest;
 
-use super::label::{Label, named};
+use super::label::Label;
 use crate::base::sort::Sorter;
 use crate::base::{Error, Remedy, Result};
+use crate::model::case::the_case;
 use crate::model::split::Split;
 
 /// What two cases can have in common, in the order of the digests in [`Leaks::push`].
@@ -34,7 +35,7 @@ impl Leaks {
         let digests = [label.unit.as_ref().map(Digest::of), label.content, label.input];
         for (overlap, digest) in (0..).zip(digests).filter_map(|(overlap, digest)| Some((overlap, digest?))) {
             let key = [&[overlap], &digest.as_bytes()[..PREFIX_BYTES - 1], &[split as u8], &self.cases.to_be_bytes()];
-            self.keys.insert(&key.concat(), format!("{} ({split})", named(id)).as_bytes())?;
+            self.keys.insert(&key.concat(), format!("{} ({split})", the_case(id)).as_bytes())?;
         }
         Ok(())
     }

@@ -3,11 +3,11 @@
 use evalvault_cas::Batch;
 use futures::future;
 
-use super::label::{Label, named};
+use super::label::Label;
 use super::leaks::Leaks;
 use crate::base::task::boxed;
 use crate::base::{Error, Result, task};
-use crate::model::case::{Case, parse_stored};
+use crate::model::case::{Case, parse_stored, the_case};
 use crate::model::evaluator::OnError;
 use crate::model::run::flow::{self, Sink};
 use crate::model::run::{Design, Join, Row};
@@ -85,7 +85,7 @@ impl Sink for SplitWriter {
             if row.rep == 0 {
                 self.begin_case(case, &label)?;
             } else if let Some(other) = label.split.filter(|other| *other != self.current) {
-                let message = format!("{} is in two splits: {} and {other}", named(&case.id), self.current);
+                let message = format!("{} is in two splits: {} and {other}", the_case(&case.id), self.current);
                 return Err(Error::invalid(message).with_hint("give the cases of each split ids of their own"));
             }
         }

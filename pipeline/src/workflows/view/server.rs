@@ -8,6 +8,7 @@ use super::api::Api;
 use super::routes;
 use crate::base::task::boxed;
 use crate::base::{Remedy, Result};
+use crate::model::lookup::is_pattern;
 use crate::model::run::Run;
 use crate::storage::Vault;
 use crate::workflows::catalog::{self, Item};
@@ -72,7 +73,7 @@ impl Viewer {
 async fn start(vault: &Vault, names: &[String]) -> Result<String> {
     let mut runs = Vec::<Run>::new();
     for name in names {
-        if name.contains(['*', '?']) {
+        if is_pattern(name) {
             vault.select(name).await?;
             continue;
         }

@@ -102,7 +102,7 @@ impl Matches {
         self.alike == 0 && self.worse.iter().flatten().all(|count| *count == 0)
     }
 
-    /// No score ranks below every score.
+    /// A missing score ranks below all others.
     fn add(&mut self, scores: &[Option<f64>], flip: bool) {
         if !flip {
             self.alike += 1;

@@ -152,11 +152,10 @@ impl<'a> Point<'a> {
 impl<'a> CostChart<'a> {
     fn of(entries: &'a [Entry]) -> Option<Self> {
         let mut points: Vec<_> = entries.iter().filter_map(Point::of).collect();
-        // Entries come best first, so a run is on the frontier unless an earlier one is cheaper.
-        let mut cheapest = f64::INFINITY;
-        for point in &mut points {
-            point.frontier = point.cost <= cheapest;
-            cheapest = cheapest.min(point.cost);
+        let all: Vec<_> = points.iter().map(|point| (point.cost, point.mean)).collect();
+        for Point { cost, mean, frontier, .. } in &mut points {
+            let is_better = |other: &(f64, f64)| other.0 <= *cost && other.1 >= *mean && *other != (*cost, *mean);
+            *frontier = !all.iter().any(is_better);
         }
         let cost = Axis::for_costs(points.iter().map(|point| point.cost));
         let score = Axis::linear(points.iter().map(|point| point.mean));

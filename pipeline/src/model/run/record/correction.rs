@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::base::{Error, Result, json};
+use crate::model::case::the_case;
 use crate::model::evaluator::Evaluator;
 use crate::model::run::rows::row::Row;
 use crate::model::verdict::Verdict;
@@ -112,9 +113,7 @@ impl Corrector {
     /// The corrections, each with the score that it replaced. It is an error if one fitted no verdict.
     pub(crate) fn finish(self) -> Result<Vec<Correction>> {
         match self.pending.into_iter().find(|(_, pending)| !pending.is_empty()) {
-            Some((id, _)) => {
-                Err(Error::corrupt(format!("a correction of the case `{}` fits no verdict", json::clip(&id, 80))))
-            }
+            Some((id, _)) => Err(Error::corrupt(format!("a correction of {} fits no verdict", the_case(&id)))),
             None => Ok(self.corrections),
         }
     }

@@ -33,8 +33,6 @@ pub(crate) struct Plan {
     pub(crate) log: Option<Format>,
     /// What the user should hear about the file as a whole.
     pub(super) warning: Option<String>,
-    /// The path of the rows in a document, if that is a guess.
-    pub(super) guessed_rows: Option<String>,
     /// It is read as CSV only because nothing else fits: neither its name nor its header suggests a table.
     pub(crate) may_be_lines: bool,
 }
@@ -79,7 +77,7 @@ impl Plan {
     }
 
     fn new(container: Container, log: Option<Format>) -> Self {
-        Self { container, log, warning: None, guessed_rows: None, may_be_lines: false }
+        Self { container, log, warning: None, may_be_lines: false }
     }
 
     /// Refuses an option that this kind of file would ignore.
@@ -131,8 +129,7 @@ impl Plan {
         let outline = document::outline(start(OUTLINE_BYTES).map_err(|e| source.unreadable(e))?, source);
         let rows = mapping.rows.clone().or_else(|| preferred_rows(&outline, mapping));
         if let Some(path) = rows.is_none().then(|| only_rows(source, &outline, options, purpose)).flatten() {
-            let plan = Self::new(Container::Document(RowsAt::Path(path.clone())), None);
-            return Ok(Self { guessed_rows: Some(path), ..plan });
+            return Ok(Self::new(Container::Document(RowsAt::Guess(path)), None));
         }
         let format =
             options.format.or_else(|| rows.is_none().then(|| guess(source, &head, &outline, options, purpose))?);

@@ -51,7 +51,6 @@ impl Reader {
         if matches!(self.plan.container, Container::Document(RowsAt::Keys(_))) && self.options.format.is_none() {
             sink.reporter.note("the file is one object, so its keys are taken as ids");
         }
-        self.plan.guessed_rows.iter().for_each(|path| sink.reporter.note(format_args!("rows = {path}")));
         self.plan.warning.iter().for_each(|warning| sink.reporter.warn(warning));
         let file = |source: &Source| source.reader().with_progress(&self.archive.progress);
         // The listing of a folder is UTF-8 already.

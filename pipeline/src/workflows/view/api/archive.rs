@@ -9,12 +9,12 @@ use wildmatch::WildMatch;
 
 use super::run::heading;
 use super::state::Api;
-use crate::analysis::report::{Pivot, Report, ReportOptions, leaderboards, model_and_task};
+use crate::analysis::report::{Pivot, Report, ReportOptions, leaderboards};
 use crate::analysis::select::{SelectOptions, judge_family};
 use crate::base::{Error, Result};
 use crate::model::Candidate;
 use crate::model::candidate::CandidateRecord;
-use crate::model::lookup::runs_of;
+use crate::model::lookup::{is_pattern, model_and_task, runs_of};
 use crate::model::run::Run;
 use crate::storage::record::Record;
 use crate::storage::reference::READS_AT_ONCE;
@@ -35,7 +35,7 @@ struct NameFilter {
 
 impl NameFilter {
     fn new(params: &Params) -> Self {
-        let word = |it: &str| if it.contains(['*', '?']) { it.to_owned() } else { format!("*{it}*") };
+        let word = |it: &str| if is_pattern(it) { it.to_owned() } else { format!("*{it}*") };
         let words = params.get("q").unwrap_or_default().split_whitespace().map(word);
         let words = words.map(|pattern| WildMatch::new_case_insensitive(&pattern)).collect();
         Self { patterns: params.all("name").map(WildMatch::new).collect(), words }

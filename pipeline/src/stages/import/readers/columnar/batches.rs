@@ -68,7 +68,9 @@ fn parquet(source: &Source, file: SourceReader) -> Result<Batches> {
     let about = plain.metadata().file_metadata();
     let pandas = about.key_value_metadata().into_iter().flatten().find(|pair| pair.key == PANDAS);
     let index = RangeIndex::of(pandas.and_then(|pair| pair.value.as_ref()), || Some(about.num_rows()));
-    let schema = Schema::new(Fields::from_iter(plain.schema().fields().iter().map(with_views)));
+    let written = parquet::arrow::parquet_to_arrow_schema(about.schema_descr(), about.key_value_metadata());
+    let schema =
+        Schema::new(fields_to_read(plain.schema().fields(), written.as_ref().unwrap_or(plain.schema()).fields()));
     let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
     let metadata = ArrowReaderMetadata::try_new(plain.metadata().clone(), options).unwrap_or(plain);
     let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata);
@@ -82,16 +84,27 @@ fn with_index(batches: impl RecordBatchReader + 'static, index: Option<RangeInde
     }
 }
 
-/// Asks for text as views into Parquet's pages. A long value that many rows share is then in memory only once.
-fn with_views(field: &FieldRef) -> FieldRef {
-    let data_type = match field.data_type() {
-        DataType::Utf8 => DataType::Utf8View,
-        DataType::Binary => DataType::BinaryView,
-        DataType::List(item) => DataType::List(with_views(item)),
-        DataType::Struct(fields) => DataType::Struct(fields.iter().map(with_views).collect()),
-        other => other.clone(),
+fn fields_to_read(stored: &Fields, written: &Fields) -> Fields {
+    stored.iter().zip(written).map(|(stored, written)| field_to_read(stored, written)).collect()
+}
+
+/// Asks for text as views into Parquet's pages, so that a long value that many rows share is in memory only once.
+/// Parquet stores a duration as a bare number, so its unit comes from the writer's own schema.
+fn field_to_read(stored: &FieldRef, written: &FieldRef) -> FieldRef {
+    let data_type = match (stored.data_type(), written.data_type()) {
+        (DataType::Utf8, _) => DataType::Utf8View,
+        (DataType::Binary, _) => DataType::BinaryView,
+        (DataType::Int64, DataType::Duration(unit)) => DataType::Duration(*unit),
+        (DataType::List(item), DataType::List(as_written) | DataType::LargeList(as_written)) => {
+            DataType::List(field_to_read(item, as_written))
+        }
+        (DataType::List(item), _) => DataType::List(field_to_read(item, item)),
+        (DataType::Struct(fields), DataType::Struct(as_written)) => {
+            DataType::Struct(fields_to_read(fields, as_written))
+        }
+        (other, _) => other.clone(),
     };
-    Arc::new(field.as_ref().clone().with_data_type(data_type))
+    Arc::new(stored.as_ref().clone().with_data_type(data_type))
 }
 
 impl Length for SourceReader {

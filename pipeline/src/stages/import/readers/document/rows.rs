@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use super::scanner::{Scanner, Stop};
-use crate::base::{Error, Result, json};
+use crate::base::{Error, Remedy, Result, json};
 use crate::stages::import::readers::sink::{Sink, too_large};
 use crate::stages::import::report::Place;
 use crate::stages::import::source::MAX_ROW_BYTES;
@@ -17,6 +17,8 @@ pub(crate) enum RowsAt {
     Top,
     /// The items of the array at this path.
     Path(String),
+    /// The items of this field of the document, which the user did not name.
+    Guess(String),
     /// Each key is an id. A value that is not an object becomes the field with this name.
     Keys(&'static str),
 }
@@ -31,6 +33,8 @@ pub(crate) fn read(text: impl BufRead, rows: &RowsAt, sink: &mut Sink<'_>) -> Re
         while let Some(first) = document.scanner.peek()? {
             found |= match (rows, first) {
                 (RowsAt::Path(path), _) => document.descend(path)?,
+                (RowsAt::Guess(field), b'{') => document.guessed_rows(field)?,
+                (RowsAt::Guess(_), _) => return Err(Stop::Broken("expected an object".to_owned())),
                 (RowsAt::Keys(field), b'{') => document.keyed_rows(field)?,
                 (RowsAt::Keys(_), _) => return Err(Stop::Broken("expected an object keyed by id".to_owned())),
                 (RowsAt::Top, b'[') => document.rows()?,
@@ -106,6 +110,38 @@ impl<R: BufRead> Document<'_, '_, R> {
             index += 1;
         }
         Ok(found)
+    }
+
+    /// Reads the rows in `field` of the next object. The guess saw only the start of the file, so this warns of any
+    /// other field that could hold rows.
+    fn guessed_rows(&mut self, field: &str) -> Result<bool, Stop> {
+        self.sink.reporter.note(format_args!("rows = {field}"));
+        let (mut is_first, mut others) = (true, Vec::new());
+        while self.scanner.next_element(b'}', std::mem::take(&mut is_first))? {
+            let key = self.key()?;
+            if self.scanner.peek()? != Some(b'[') {
+                self.scanner.value(None)?;
+            } else if key == field {
+                self.rows()?;
+            } else if self.skip_array()? && others.len() < MAX_LISTED_KEYS {
+                others.push(format!("`{}`", json::clip(&key, 60)));
+            }
+        }
+        if !others.is_empty() {
+            let warning = format!("the objects in {} are left out; only `{field}` is read", others.join(" and "));
+            self.sink.reporter.warn_with(warning, Remedy::option("rows"));
+        }
+        Ok(true)
+    }
+
+    /// Says whether the array had an object in it.
+    fn skip_array(&mut self) -> Result<bool, Stop> {
+        let (mut is_first, mut has_object) = (true, false);
+        while self.scanner.next_element(b']', std::mem::take(&mut is_first))? {
+            has_object |= self.scanner.peek()? == Some(b'{');
+            self.scanner.value(None)?;
+        }
+        Ok(has_object)
     }
 
     fn key(&mut self) -> Result<String, Stop> {

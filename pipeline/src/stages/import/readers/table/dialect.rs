@@ -73,6 +73,10 @@ impl Dialect {
                 let mapped = (0..).zip(roles).filter_map(|(column, role)| role.map(|_| column)).collect();
                 best = (rank, Self { separator, header_line: *line, mapped });
             }
+            // What follows a clear header is data, even a row of words such as `question` and `answer`.
+            if best.0.as_ref().is_some_and(|rank| rank.names_output && rank.roles > 1 && rank.is_table_wide) {
+                break;
+            }
         }
         best
     }

@@ -35,7 +35,7 @@ pub(crate) fn read_workbook(
     let (name, dialect) = choose_sheet(&mut workbook, options, purpose, sink)?;
     let merged = workbook.merge_cells_by_sheet_name(&name).map_err(|error| source.damaged("workbook", error))?;
     let mut sheet = Sheet::open(&mut workbook, &name, source)?;
-    sheet.merged = MergedCells::new(merged, dialect.header_line);
+    sheet.merged = MergedCells::new(merged, &dialect);
     let next = || Ok(sheet.next_row()?.map(|(line, cells)| (line, Ok(cells))));
     rows::read_records(next, |_| 1, &dialect, options.decimal_comma, sink)?;
     let has_empty_cells = sheet.has_empty_cells;
@@ -164,7 +164,7 @@ impl<'a> Sheet<'a> {
 
     /// The number and the cells of the next row that is not blank.
     fn next_row(&mut self) -> Result<Option<(u64, Vec<String>)>> {
-        let (mut number, mut row) = (None, Vec::new());
+        let (mut number, mut row) = (self.merged.continued_row(), Vec::new());
         while let Some((cell, style)) = self.next_cell()? {
             let (at, column) = (cell.get_position().0, cell.get_position().1 as usize);
             if number.is_some_and(|number| number != at) {
@@ -186,7 +186,10 @@ impl<'a> Sheet<'a> {
             }
         }
         let Some(number) = number else { return Ok(None) };
-        self.expansion.take(self.merged.fill(number, &mut row)).map_err(|error| self.source.unreadable(error))?;
+        let padding = (self.width - row.len()) * size_of::<String>();
+        row.resize(self.width, String::new());
+        let added = padding + self.merged.fill(number, &mut row);
+        self.expansion.take(added).map_err(|error| self.source.unreadable(error))?;
         Ok(Some((u64::from(number) + 1, row)))
     }
 

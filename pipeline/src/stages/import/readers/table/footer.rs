@@ -54,7 +54,7 @@ impl<'a> Footer<'a> {
         self.held.into_iter().map(|((line, _), look)| format!("line {line} looks like {look}, and is left out"))
     }
 
-    /// A real case could be called `mean` too, but it would have no empty mapped cell.
+    /// A real case could be called `mean` too, so the row must also lack a field.
     fn is_summary(&self, cells: &[String]) -> bool {
         let title = cells.iter().find(|cell| json::is_text(cell)).map_or("", |cell| cell.trim_end_matches([':', ' ']));
         SUMMARY_WORDS.iter().any(|word| json::folded(title).eq(word.chars())) && self.lacks_mapped_cell(cells)

@@ -26,6 +26,8 @@ pub(super) struct Records<R> {
     /// Where the record before ended.
     line: u64,
     ended_in_return: bool,
+    /// The most cells that a record has had.
+    width: usize,
 }
 
 impl<R: Read> Records<R> {
@@ -33,7 +35,7 @@ impl<R: Read> Records<R> {
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(separator).buffer_capacity(BUFFER_BYTES);
         let reader = builder.from_reader(Recorder { text, kept: Vec::new(), taken: 0 });
-        Self { reader, separator, record: ByteRecord::new(), line: 1, ended_in_return: false }
+        Self { reader, separator, record: ByteRecord::new(), line: 1, ended_in_return: false, width: 0 }
     }
 
     /// The next record that is not blank.
@@ -50,7 +52,10 @@ impl<R: Read> Records<R> {
             let line = self.line + line_breaks(&raw[..blank], &mut self.ended_in_return);
             self.line = line + line_breaks(&raw[blank..], &mut self.ended_in_return);
             let cells = cells(&self.record, &raw[blank..], self.separator);
-            if !cells.as_ref().is_ok_and(|cells| cells.iter().all(|cell| cell.trim().is_empty())) {
+            // In a table of one column, writers quote an empty cell to tell it from an empty line.
+            let is_lone_cell = self.width == 1 && self.record.len() == 1 && raw[blank..].starts_with(b"\"");
+            if is_lone_cell || !cells.as_ref().is_ok_and(|cells| cells.iter().all(|cell| cell.trim().is_empty())) {
+                self.width = self.width.max(self.record.len());
                 return Ok(Some((line, cells)));
             }
         }
@@ -76,6 +81,9 @@ fn cells(record: &ByteRecord, raw: &[u8], separator: u8) -> Result<Vec<String>> 
     let breaks = line_breaks(line, &mut false);
     if record.len() > MAX_COLUMNS {
         Err(Error::invalid(format!("the row has more than the limit of {MAX_COLUMNS} cells")))
+    } else if separator == b'\t' && breaks > 0 && may_be_unquoted_rows(line, record.len()) {
+        Err(Error::invalid(format!("a pair of quotes joins {} lines that each look like a whole row", breaks + 1))
+            .with_hint("save the table as CSV or JSON Lines, where a quote has only one meaning"))
     } else if is_well_quoted(record, raw) {
         record.iter().map(text).collect()
     } else if separator == b'\t' && breaks == 0 {
@@ -86,6 +94,13 @@ fn cells(record: &ByteRecord, raw: &[u8], separator: u8) -> Result<Vec<String>> 
         Err(Error::invalid(format!("a cell opens a quote that does not close at its end{reach}"))
             .with_hint("put such a cell in quotes, and double each quote inside it"))
     }
+}
+
+/// Whether `lines`, which read as one record of `width` cells, could as well be rows from a writer that never quotes.
+fn may_be_unquoted_rows(lines: &[u8], width: usize) -> bool {
+    let count = |byte, text| memchr::memchr_iter(byte, text).count();
+    let is_row = |line| count(b'\t', line) + 1 == width && !<[u8]>::starts_with(line, b"\t");
+    width > 1 && count(b'"', lines) == 2 && lines.split(is_line_end).filter(|line| !line.is_empty()).all(is_row)
 }
 
 /// Whether each cell that starts with a quote is spelled in `raw` just as a writer would spell it.

@@ -51,7 +51,9 @@ pub(super) fn read_records(
             let (place, start) = (Place { line, item: 0 }, sink.text().len());
             match cells {
                 // Concatenated files repeat the header.
-                Ok(cells) if table.is_header(&cells) => {}
+                Ok(cells) if table.has_column_names(&cells) => {
+                    table.check_order(&cells).map_err(|fault| fault.at(format_args!("{source}, line {line}")))?;
+                }
                 cells => match cells.and_then(|cells| table.write_row(cells, line, sink.text())) {
                     Ok(()) => sink.end_row(place, start)?,
                     Err(fault) => sink.bad_row(place, start, fault)?,
@@ -107,8 +109,18 @@ impl Table {
         })
     }
 
-    fn is_header(&self, cells: &[String]) -> bool {
-        self.header.len() > 1 && cells.iter().map(|cell| json::trim(cell)).eq(&self.header)
+    fn has_column_names(&self, cells: &[String]) -> bool {
+        let is_among_cells = |name: &String| cells.iter().any(|cell| is_name(cell, name));
+        self.header.len() > 1 && cells.len() == self.header.len() && self.header.iter().all(is_among_cells)
+    }
+
+    /// Rows under a header in another order would be read into the wrong fields, so this fault cannot be skipped.
+    fn check_order(&self, repeated: &[String]) -> Result<()> {
+        if repeated.iter().zip(&self.header).all(|(cell, name)| is_name(cell, name)) {
+            return Ok(());
+        }
+        Err(Error::invalid("the header comes again, with its columns in another order")
+            .with_hint("give the tables as separate files"))
     }
 
     fn write_row(&mut self, mut cells: Vec<String>, line: u64, out: &mut Vec<u8>) -> Result<()> {
@@ -159,6 +171,11 @@ impl Table {
         };
         with_decimal_point(cell).is_some() && cell.trim().split_once(',').is_some_and(is_doubtful)
     }
+}
+
+/// After a byte order mark in the middle of a file, a cell's quotes read as text.
+fn is_name(cell: &str, name: &str) -> bool {
+    json::trim(cell).trim_matches('"').eq_ignore_ascii_case(name.trim_matches('"'))
 }
 
 /// `1234.5`, if all of `cell` is a number such as `1.234,5`.
