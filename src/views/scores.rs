@@ -205,6 +205,9 @@ async fn explain_gap(run: &Run) -> Result<()> {
             if let Some(line) = cell.judges.values().find_map(|verdict| last_line(verdict.raw.as_deref()?)) {
                 ui::note(format_args!("the judge's last line was: {line}"));
             }
+            if cell.status == Status::Missing && cell.rep > 0 && cell.output.is_null() {
+                ui::note("every case needs as many reps as the case that has the most");
+            }
             ui::hint(format_args!("`evalvault show {} --failed` lists them", run.digest().short()));
             break;
         }

@@ -18,6 +18,14 @@ fn a_malformed_row_is_named_and_nothing_is_imported() {
 }
 
 #[test]
+fn a_pointer_of_git_lfs_is_not_taken_for_its_file() {
+    let host = Host::new();
+    host.write("test.parquet", format!("version https://git-lfs.github.com/spec/v1\noid sha256:{:064}\nsize 9\n", 0));
+    host.run("import test.parquet").exits(2).says("git lfs pull");
+    host.run("import test.parquet --format lines").exits(2).says("git lfs pull");
+}
+
+#[test]
 fn a_fault_in_a_document_is_placed_on_its_line() {
     let host = Host::new();
     host.write("rows.json", "[\n{\"output\": 1},\n{\n\"output\": tru\n}\n]");

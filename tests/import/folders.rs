@@ -12,6 +12,7 @@ fn each_file_is_the_output_for_the_case_of_its_stem() {
     host.write("gpt-3.5/b.md", utf16("é"));
     host.write("gpt-3.5/c.png", b"\x89PNG");
     host.write("gpt-3.5/.DS_Store", "");
+    host.write("gpt-3.5/Thumbs.db", "");
     std::os::unix::fs::symlink("a.txt", host.path("gpt-3.5/d.txt")).unwrap();
     host.write("cases.csv", "id,target\na,1\nb,e\nc,1\nd,1\n");
     assert_eq!(host.run("import gpt-3.5/ --json").ok().row()["candidate"], "gpt-3.5");

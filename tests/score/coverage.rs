@@ -44,6 +44,8 @@ fn a_missing_cell_is_never_a_zero() {
     host.write_rows("rows.jsonl", ["a", "a", "c"].map(|id| json!({ "id": id, "output": "1" })));
     let run = host.run("score rows.jsonl --cases cases.jsonl --judge exact --on-error zero --json").exits(1).row();
     assert_eq!(pick(&run, "cells scored missing mean receipt"), json!([6, 3, 3, 1.0, null]));
+    host.write_rows("uneven.jsonl", ["a", "a", "c"].map(|id| json!({ "id": id, "target": "1", "output": "1" })));
+    host.run("score uneven.jsonl --judge exact").exits(1).says("every case needs as many reps");
 }
 
 #[test]

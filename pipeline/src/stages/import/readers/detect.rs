@@ -27,6 +27,9 @@ const OUTLINE_BYTES: u64 = 16 << 20;
 /// How Microsoft's older container starts. It holds `.xls` workbooks, and newer ones that have a password.
 const COMPOUND_FILE: &[u8] = b"\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1";
 
+/// What a clone holds in place of a large file until Git LFS has fetched it.
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
+
 /// How to read one file.
 pub(crate) struct Plan {
     pub(super) container: Container,
@@ -125,6 +128,10 @@ impl Plan {
             return Err(Error::invalid(format!("{source} is not text, or is UTF-16 without a byte order mark"))
                 .with_hint("save it in UTF-8, or name its encoding, such as utf-16le")
                 .with_options(&["encoding"]));
+        }
+        if head.starts_with(LFS_POINTER) {
+            return Err(Error::invalid(format!("{source} is a pointer of Git LFS, and not the data itself"))
+                .with_hint("fetch the data with `git lfs pull`"));
         }
         let outline = document::outline(start(OUTLINE_BYTES).map_err(|e| source.unreadable(e))?, source);
         let rows = mapping.rows.clone().or_else(|| preferred_rows(&outline, mapping));

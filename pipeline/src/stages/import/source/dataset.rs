@@ -80,8 +80,8 @@ fn find(folder: &Path, partition: &[(String, Value)], depth: usize, found: &mut 
 
 /// Files that Spark and the Hugging Face Hub put beside the shards.
 fn is_metadata(name: &str) -> bool {
-    let starts = [".", "_", "README", "LICENSE", "dataset_info"];
-    !name.contains('=') && starts.iter().any(|start| name.starts_with(start))
+    let starts = ["_", "README", "LICENSE", "dataset_info"];
+    !name.contains('=') && (naming::is_hidden(name) || starts.iter().any(|start| name.starts_with(start)))
 }
 
 fn partition_value(text: &str) -> Value {

@@ -32,7 +32,7 @@ pub(crate) async fn open(
     batch.commit().await?;
     let listed = Tree::from_node(&store.node(&tree.digest).await?)?;
     let mut entries = listed.ok_or_else(|| Error::invalid(format!("{} is not a folder", path.display())))?.entries;
-    entries.retain(|entry| !entry.name.starts_with('.'));
+    entries.retain(|entry| !naming::is_hidden(&entry.name));
     let is_log = |entry: &&TreeEntry| {
         matches!(
             naming::extension(entry.name.as_ref()).as_deref(),

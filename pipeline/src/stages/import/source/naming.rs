@@ -5,6 +5,11 @@ use std::path::Path;
 
 use crate::base::{Error, Result};
 
+/// Whether a file manager would hide the file. Windows leaves some files about whose names have no dot first.
+pub(super) fn is_hidden(name: &str) -> bool {
+    name.starts_with('.') || ["desktop.ini", "thumbs.db"].iter().any(|it| it.eq_ignore_ascii_case(name))
+}
+
 pub(crate) struct Names {
     /// For each input, the name of its candidate, or the prefix if it has several.
     bases: Vec<String>,
