@@ -20,7 +20,7 @@ pub(crate) struct CallArgs {
     jobs: Option<u16>,
 
     /// The time limit for one call to a command or a model, in seconds or such as 10m [default: 300]
-    #[arg(long, value_name = "TIME", value_parser = super::time_limit)]
+    #[arg(long, value_name = "TIME", value_parser = super::time::time_limit)]
     timeout: Option<Duration>,
 
     /// Stop before the calls could cost more than this many dollars

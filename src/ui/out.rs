@@ -52,7 +52,8 @@ impl Out {
 
     /// Writes a line for scripts.
     pub(crate) fn json(&mut self, value: &impl Serialize) -> Result<()> {
-        let mut line = serde_json::to_vec(value).map_err(|error| Error::io("write JSON", error))?;
+        let mut line = Vec::with_capacity(1024);
+        serde_json::to_writer(&mut line, value).map_err(|error| Error::io("write JSON", error))?;
         line.push(b'\n');
         self.write(&line)
     }

@@ -11,21 +11,28 @@ use super::task::{self, Task};
 const CHUNK_BYTES: usize = 256 << 10;
 
 /// Fills one chunk while the previous one is hashed. Its methods block if the hashing has fallen behind.
-#[derive(Default)]
 pub(crate) struct BackgroundHasher {
     chunk: Vec<u8>,
     /// It gives back the previous chunk too, to be filled again.
     hashing: Option<Task<(Hasher, Vec<u8>)>>,
+    /// Used instead if no core is spare. Handing chunks over would then only add a copy.
+    in_place: Option<Hasher>,
 }
 
 impl BackgroundHasher {
     pub(crate) fn starting_with(bytes: impl Into<Vec<u8>>) -> Self {
-        Self { chunk: bytes.into(), hashing: None }
+        Self::on_cores(task::cores(), bytes.into())
+    }
+
+    fn on_cores(cores: usize, mut chunk: Vec<u8>) -> Self {
+        let mut in_place = (cores <= 2).then(Hasher::default);
+        in_place.iter_mut().for_each(|hasher| hasher.update(mem::take(&mut chunk)));
+        Self { chunk, hashing: None, in_place }
     }
 
     /// The digest of all that was written, followed by `ending`.
     pub(crate) fn finish(&mut self, ending: &str) -> io::Result<Digest> {
-        let (mut hasher, _) = self.wait()?;
+        let mut hasher = self.in_place.take().unwrap_or(self.wait()?.0);
         hasher.update(mem::take(&mut self.chunk));
         hasher.update(ending);
         Ok(hasher.finish())
@@ -39,6 +46,9 @@ impl BackgroundHasher {
 
 impl Write for BackgroundHasher {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if let Some(hasher) = &mut self.in_place {
+            return hasher.write(bytes);
+        }
         if self.chunk.len() + bytes.len() > CHUNK_BYTES {
             let (mut hasher, spare) = self.wait()?;
             let mut full = mem::replace(&mut self.chunk, spare);
@@ -64,11 +74,13 @@ mod tests {
 
     #[tokio::test]
     async fn the_digest_is_that_of_all_the_pieces() {
-        let (mut hasher, mut whole) = (BackgroundHasher::starting_with("["), b"[".to_vec());
-        for (byte, length) in (0..).zip([0, 7, CHUNK_BYTES - 8, 1, 3 * CHUNK_BYTES + 5, CHUNK_BYTES, 2]) {
-            hasher.write_all(&vec![byte; length]).unwrap();
-            whole.extend(vec![byte; length]);
+        for cores in [2, 8] {
+            let (mut hasher, mut whole) = (BackgroundHasher::on_cores(cores, b"[".to_vec()), b"[".to_vec());
+            for (byte, length) in (0..).zip([0, 7, CHUNK_BYTES - 8, 1, 3 * CHUNK_BYTES + 5, CHUNK_BYTES, 2]) {
+                hasher.write_all(&vec![byte; length]).unwrap();
+                whole.extend(vec![byte; length]);
+            }
+            assert_eq!(hasher.finish("]").unwrap(), Digest::of([&whole[..], b"]"].concat()));
         }
-        assert_eq!(hasher.finish("]").unwrap(), Digest::of([&whole[..], b"]"].concat()));
     }
 }

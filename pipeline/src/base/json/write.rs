@@ -52,7 +52,11 @@ pub(crate) fn write_value(out: &mut Vec<u8>, value: &Value) {
         Value::Number(number) => write_number(out, number.as_f64().unwrap_or(f64::NAN)),
         Value::String(text) => write_string(out, text),
         Value::Array(items) => write_array(out, items, write_value),
-        Value::Object(members) => write_object(out, members.iter().map(|(k, v)| (k.as_str(), v)), write_value),
+        Value::Object(members) => {
+            let in_order = members.keys().is_sorted_by(|a, b| utf16_cmp(a, b).is_le());
+            let members = members.iter().map(|(key, value)| (key.as_str(), value));
+            if in_order { write_sorted(out, members, write_value) } else { write_object(out, members, write_value) }
+        }
     }
 }
 
@@ -75,7 +79,7 @@ pub(crate) fn write_array<T>(
 pub(crate) fn write_object<'a, T>(
     out: &mut Vec<u8>,
     members: impl IntoIterator<Item = (&'a str, T)>,
-    mut write_member: impl FnMut(&mut Vec<u8>, T),
+    write_member: impl FnMut(&mut Vec<u8>, T),
 ) {
     // An object of one member, as most in a campaign's cell are, is written without an allocation.
     let mut members = members.into_iter().fuse().peekable();
@@ -85,8 +89,16 @@ pub(crate) fn write_object<'a, T>(
         several.extend(only.take().into_iter().chain(members));
         several.sort_unstable_by(|(a, _), (b, _)| utf16_cmp(a, b));
     }
+    write_sorted(out, only.into_iter().chain(several), write_member);
+}
+
+fn write_sorted<'a, T>(
+    out: &mut Vec<u8>,
+    members: impl Iterator<Item = (&'a str, T)>,
+    mut write_member: impl FnMut(&mut Vec<u8>, T),
+) {
     out.push(b'{');
-    for (index, (key, member)) in only.into_iter().chain(several).enumerate() {
+    for (index, (key, member)) in members.enumerate() {
         if index > 0 {
             out.push(b',');
         }

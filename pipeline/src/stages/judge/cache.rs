@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
 use crate::base::sync::lock;
-use crate::base::{Error, ErrorKind, Result, json, task};
+use crate::base::{Error, ErrorKind, Result, task};
 use crate::calls::dispatch::{CacheUse, Dispatcher};
 use crate::calls::log::index::{Index, Row, Winner};
 use crate::calls::log::{Journal, Subscriber};
@@ -48,18 +48,23 @@ impl Key {
 pub(crate) struct CacheScope {
     judge: Digest,
     set: String,
+    /// How the text of each of its keys starts.
+    opening: String,
 }
 
 impl CacheScope {
     pub(crate) fn of(judge: Digest) -> Self {
-        Self { judge, set: sets::verdicts_of(&judge) }
+        Self { judge, set: sets::verdicts_of(&judge), opening: format!("[\"{judge}\",") }
     }
 
     /// The digest of the canonical array of the judge, the whole case, the output and its folder if it has one.
     pub(crate) fn key(&self, id: &str, case: &[u8], output: &[u8], tree: Option<Digest>) -> Key {
         let mut hasher = evalvault_cas::Hasher::default();
-        let (open, close) = (format!("[\"{}\",", self.judge), format!(",{}]", json::to_value(&tree)));
-        [open.as_bytes(), case, b",", output, close.as_bytes()].into_iter().for_each(|part| hasher.update(part));
+        let tree = tree.map(|tree| format!("\"{tree}\""));
+        let tree = tree.as_deref().unwrap_or("null").as_bytes();
+        [self.opening.as_bytes(), case, b",", output, b",", tree, b"]"]
+            .into_iter()
+            .for_each(|part| hasher.update(part));
         self.placed(id, hasher.finish())
     }
 

@@ -22,7 +22,6 @@ pub(crate) struct JudgeSet {
 }
 
 /// The requests to one external judge for a batch of rows.
-#[derive(Default)]
 pub(crate) struct JudgeRequests {
     /// The judge's index in the set.
     pub(super) judge: usize,
@@ -90,8 +89,11 @@ impl JudgeSet {
 
     /// Gives each row that has an output the verdicts that need no call, and returns the requests for each external judge.
     pub(crate) fn prepare(&self, rows: &mut [Row]) -> Result<Vec<JudgeRequests>> {
-        let mut all_requests: Vec<_> =
-            (0..self.judges.len()).map(|judge| JudgeRequests { judge, ..JudgeRequests::default() }).collect();
+        let no_requests = |judge: usize| {
+            let room = if self.judges[judge].0.is_paid() { rows.len() } else { 0 };
+            JudgeRequests { judge, questions: Vec::with_capacity(room), rows: Vec::with_capacity(room) }
+        };
+        let mut all_requests: Vec<_> = (0..self.judges.len()).map(no_requests).collect();
         // Each clone of a regex has its own scratch space. Threads that shared one would wait for each other.
         let judges = self.judges.to_vec();
         for (place, row) in rows.iter_mut().enumerate() {

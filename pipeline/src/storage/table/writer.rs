@@ -14,6 +14,9 @@ use crate::base::task::{self, Task};
 /// How many segments may be on their way to the store while the next one is filled.
 const MAX_IN_FLIGHT: usize = 2;
 
+/// A segment that passes this size gets room for its whole length.
+const SMALL_BYTES: usize = 64 << 10;
+
 /// Writes rows as segments. Rows may be pushed from any thread of the runtime, including blocking ones. To bound
 /// memory, await [`settle`](Self::settle) after each batch of rows.
 pub(crate) struct TableWriter {
@@ -60,9 +63,10 @@ impl TableWriter {
         write(&mut open.text);
         open.text.push(b'\n');
         if open.text.len() >= self.segment_bytes || open.rows == SEGMENT_ROWS {
-            let room = open.text.len().min(self.segment_bytes) / 16 * 17;
             self.cut();
-            self.open.text.reserve(room);
+        } else if open.text.len() > SMALL_BYTES && open.text.capacity() < self.segment_bytes {
+            // Growing by steps would copy the rows again and again. Memory that is only reserved costs nothing.
+            open.text.reserve_exact(self.segment_bytes + SMALL_BYTES - open.text.len());
         }
     }
 

@@ -105,18 +105,7 @@ impl ExternalJudge {
         done: &(dyn Fn() + Sync),
     ) -> Result<Vec<Option<Verdict>>> {
         let found = self.look_up(requests.iter().map(|(key, _)| key.clone()).collect()).await?;
-        let answer = |(found, (key, request))| async move {
-            let mut called = false;
-            let verdict = match found {
-                Found::Verdict(verdict) => Some(verdict),
-                Found::Pending(pending, precedence) => {
-                    let call = || {
-                        called = true;
-                        Box::pin(self.call(counts, (key, precedence), request))
-                    };
-                    pending.get_or_init(call).await.clone()
-                }
-            };
+        let conclude = |verdict: &Option<Verdict>, called: bool, key: &Key| {
             let scored = verdict.as_ref().is_some_and(|verdict| verdict.score.is_some());
             if called && !scored {
                 self.cache.release(&self.keys.own(key));
@@ -125,9 +114,27 @@ impl ExternalJudge {
                 counts.cached.fetch_add(1, Relaxed);
             }
             done();
-            verdict
         };
-        Ok(join_all(found.into_iter().zip(requests.iter().map(|(key, request)| (key, request))).map(answer)).await)
+        let (mut verdicts, mut waiting) = (vec![None; found.len()], Vec::new());
+        for ((verdict, found), (key, request)) in verdicts.iter_mut().zip(found).zip(requests) {
+            match found {
+                Found::Verdict(cached) => {
+                    *verdict = Some(cached);
+                    conclude(verdict, false, key);
+                }
+                Found::Pending(pending, precedence) => waiting.push(async move {
+                    let mut called = false;
+                    let call = || {
+                        called = true;
+                        Box::pin(self.call(counts, (key, precedence), request))
+                    };
+                    verdict.clone_from(pending.get_or_init(call).await);
+                    conclude(verdict, called, key);
+                }),
+            }
+        }
+        join_all(waiting).await;
+        Ok(verdicts)
     }
 
     async fn look_up(&self, plain: Vec<Key>) -> Result<Vec<Found>> {
