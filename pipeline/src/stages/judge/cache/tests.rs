@@ -2,6 +2,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::*;
+use crate::base::json;
 
 fn scope() -> CacheScope {
     CacheScope::of(Digest::of("judge"))
