@@ -24,10 +24,13 @@ impl BackgroundHasher {
         Self::on_cores(task::cores(), bytes.into())
     }
 
-    fn on_cores(cores: usize, mut chunk: Vec<u8>) -> Self {
-        let mut in_place = (cores <= 2).then(Hasher::default);
-        in_place.iter_mut().for_each(|hasher| hasher.update(mem::take(&mut chunk)));
-        Self { chunk, hashing: None, in_place }
+    fn on_cores(cores: usize, start: Vec<u8>) -> Self {
+        if cores > 2 {
+            return Self { chunk: start, hashing: None, in_place: None };
+        }
+        let mut hasher = Hasher::default();
+        hasher.update(start);
+        Self { chunk: Vec::new(), hashing: None, in_place: Some(hasher) }
     }
 
     /// The digest of all that was written, followed by `ending`.

@@ -6,6 +6,7 @@ use super::collect::SortedRows;
 use super::seen::Seen;
 use crate::base::progress::Stage;
 use crate::base::{Error, Result, json, task};
+use crate::model::case::the_case;
 use crate::model::cell::MAX_REPS;
 use crate::stages::import::fields::{Role, template};
 use crate::stages::import::options::Purpose;
@@ -175,7 +176,7 @@ impl Builder {
         let (open, id) = (&self.case, || json::clip(row.id, 80));
         let (last_rep, last_place) = open.last_row;
         let fault = if self.outputs.is_none() {
-            format!("the case `{}` is also at {last_place}", id())
+            format!("{} is also at {last_place}", the_case(row.id))
         } else if let Some(rep) = row.rep.filter(|_| row.rep == last_rep && !row.is_later_sample) {
             format!("the id `{}` with rep {rep} is also at {last_place}", id())
         } else if case != open.template && !template::is_bare(case) && !template::is_bare(&open.template) {

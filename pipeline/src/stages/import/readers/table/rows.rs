@@ -51,8 +51,12 @@ pub(super) fn read_records(
             let (place, start) = (Place { line, item: 0 }, sink.text().len());
             match cells {
                 // Concatenated files repeat the header.
-                Ok(cells) if table.has_column_names(&cells) => {
-                    table.check_order(&cells).map_err(|fault| fault.at(format_args!("{source}, line {line}")))?;
+                Ok(cells) if table.is_header(&cells) => {}
+                // The rows below would be read into the wrong fields, so this fault cannot be skipped.
+                Ok(cells) if table.is_header_in_any_order(&cells) => {
+                    return Err(Error::invalid("the header comes again, with its columns in another order")
+                        .with_hint("give the tables as separate files")
+                        .at(format_args!("{source}, line {line}")));
                 }
                 cells => match cells.and_then(|cells| table.write_row(cells, line, sink.text())) {
                     Ok(()) => sink.end_row(place, start)?,
@@ -109,18 +113,16 @@ impl Table {
         })
     }
 
-    fn has_column_names(&self, cells: &[String]) -> bool {
-        let is_among_cells = |name: &String| cells.iter().any(|cell| is_name(cell, name));
-        self.header.len() > 1 && cells.len() == self.header.len() && self.header.iter().all(is_among_cells)
+    fn is_header(&self, cells: &[String]) -> bool {
+        self.could_be_header(cells) && cells.iter().zip(&self.header).all(|(cell, name)| is_name(cell, name))
     }
 
-    /// Rows under a header in another order would be read into the wrong fields, so this fault cannot be skipped.
-    fn check_order(&self, repeated: &[String]) -> Result<()> {
-        if repeated.iter().zip(&self.header).all(|(cell, name)| is_name(cell, name)) {
-            return Ok(());
-        }
-        Err(Error::invalid("the header comes again, with its columns in another order")
-            .with_hint("give the tables as separate files"))
+    fn is_header_in_any_order(&self, cells: &[String]) -> bool {
+        self.could_be_header(cells) && self.header.iter().all(|name| cells.iter().any(|cell| is_name(cell, name)))
+    }
+
+    fn could_be_header(&self, cells: &[String]) -> bool {
+        self.header.len() > 1 && cells.len() == self.header.len()
     }
 
     fn write_row(&mut self, mut cells: Vec<String>, line: u64, out: &mut Vec<u8>) -> Result<()> {
