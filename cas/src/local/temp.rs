@@ -16,9 +16,9 @@ use crate::format::digest::Hasher;
 use crate::format::error::{Error, Result};
 use crate::format::layout;
 use crate::format::node::Link;
-use crate::sys::disk::start_write_back;
 use crate::sys::lock::was_acquired;
 use crate::sys::task::blocking;
+use crate::sys::write_through::write_through;
 
 /// The unit in which large objects are read, hashed and written.
 pub(crate) const CHUNK_BYTES: usize = 1 << 20;
@@ -62,10 +62,9 @@ impl Temp {
     }
 
     pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).map_err(|error| self.local.dir.error("write", &self.path, error))?;
-        if !self.local.is_ephemeral() {
-            start_write_back(&self.file);
-        }
+        let written =
+            if self.local.is_ephemeral() { self.file.write_all(bytes) } else { write_through(&self.file, bytes) };
+        written.map_err(|error| self.local.dir.error("write", &self.path, error))?;
         self.bytes += bytes.len() as u64;
         Ok(())
     }

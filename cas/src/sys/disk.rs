@@ -218,14 +218,3 @@ impl Disk for Dir {
         Ok(())
     }
 }
-
-/// Asks the kernel to start writing a file now, so that the later sync has little left to do.
-///
-/// The kernel also frees the pages that it has already written, so a large object does not push everything else out of
-/// the page cache. This is only a hint, and failures are ignored.
-pub(crate) fn start_write_back(file: &File) {
-    #[cfg(target_os = "linux")]
-    let _ = fs::fadvise(file, 0, None, fs::Advice::DontNeed);
-    #[cfg(not(target_os = "linux"))]
-    let _ = file;
-}

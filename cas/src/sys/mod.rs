@@ -6,3 +6,4 @@ pub(crate) mod open_files;
 pub(crate) mod reserve;
 pub(crate) mod sqlite;
 pub(crate) mod task;
+pub(crate) mod write_through;
