@@ -18,7 +18,7 @@ use crate::format::layout;
 use crate::format::node::Link;
 use crate::sys::lock::was_acquired;
 use crate::sys::task::blocking;
-use crate::sys::write_through::write_through;
+use crate::sys::write_through::{Caching, write_through};
 
 /// The unit in which large objects are read, hashed and written.
 pub(crate) const CHUNK_BYTES: usize = 1 << 20;
@@ -61,9 +61,12 @@ impl Temp {
         self.local.dir.open_file(&self.path)?.ok_or_else(|| self.local.dir.error("open", &self.path, Errno::NOENT))
     }
 
-    pub(crate) fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        let written =
-            if self.local.is_ephemeral() { self.file.write_all(bytes) } else { write_through(&self.file, bytes) };
+    pub(crate) fn append(&mut self, bytes: &[u8], caching: Caching) -> Result<()> {
+        let written = if self.local.is_ephemeral() {
+            self.file.write_all(bytes)
+        } else {
+            write_through(&self.file, bytes, caching)
+        };
         written.map_err(|error| self.local.dir.error("write", &self.path, error))?;
         self.bytes += bytes.len() as u64;
         Ok(())
@@ -85,7 +88,8 @@ impl Temp {
             hasher.update(chunk);
             Ok(())
         });
-        let ((), hasher, temp) = futures::try_join!(read, hashed, stage(unwritten, temp, Self::append))?;
+        let written = stage(unwritten, temp, |temp, chunk| temp.append(chunk, Caching::Bypass));
+        let ((), hasher, temp) = futures::try_join!(read, hashed, written)?;
         Ok((Link { digest: hasher.finish(), bytes: temp.bytes, node: false }, temp))
     }
 }

@@ -28,6 +28,7 @@ use crate::store::handle::Store;
 use crate::sys::lock::{Lock, LockGuard};
 use crate::sys::reserve::keep_reserve;
 use crate::sys::task::{boxed, locked};
+use crate::sys::write_through::Caching;
 
 /// Objects up to this size wait in memory. Larger ones are written at once.
 pub(crate) const SMALL_OBJECT_BYTES: usize = 256 << 10;
@@ -39,6 +40,10 @@ const BLOCK_BYTES: u64 = 4096;
 const MAX_STAGED_OBJECTS: usize = 4096;
 const MAX_STAGED_MEMORY_BYTES: usize = 16 << 20;
 const MAX_STAGED_OPEN_FILES: usize = 64;
+
+/// What a batch writes from memory is often read next, so it stays in the page cache. Past this much it would only
+/// push the rest out.
+const MAX_CACHED_BYTES: u64 = 1 << 30;
 
 /// A group of writes. Clones share it, and may be used from many tasks at once.
 ///
@@ -72,6 +77,8 @@ struct Stage {
     /// The nodes that were put in this batch, and those from the store that it refers to.
     own_nodes: HashSet<Digest>,
     used_nodes: HashSet<Digest>,
+    /// The size of all the objects so far.
+    total_bytes: u64,
 }
 
 #[derive(Debug, Default)]
@@ -216,14 +223,17 @@ impl Batch {
             // Copy the bytes, so that a slice does not keep a much larger buffer alive.
             (Link::to(&bytes, node), Content::Memory(Bytes::copy_from_slice(&bytes)))
         } else {
-            self.store.local.run(move |local| write_large(local, &bytes, node)).await?
+            let is_small_batch = locked(&self.shared.stage).total_bytes < MAX_CACHED_BYTES;
+            let caching = if is_small_batch { Caching::Keep } else { Caching::Bypass };
+            self.store.local.run(move |local| write_large(local, &bytes, node, caching)).await?
         };
         self.stage(link, links.unwrap_or_default(), content).await
     }
 
     pub(crate) async fn stage(&self, link: Link, links: &[Link], content: Content) -> Result<Link> {
         let full = {
-            let Stage { waiting, own_nodes, .. } = &mut *locked(&self.shared.stage);
+            let Stage { waiting, own_nodes, total_bytes, .. } = &mut *locked(&self.shared.stage);
+            *total_bytes += link.bytes;
             own_nodes.extend(link.node.then_some(link.digest));
             let Store { compress, is_dry_run, .. } = self.store;
             waiting.add(link, links, content, Kind::Object { node: link.node, own: true, compress, is_dry_run });
@@ -340,12 +350,12 @@ impl Waiting {
     }
 }
 
-fn write_large(local: &Arc<Local>, bytes: &[u8], node: bool) -> Result<(Link, Content)> {
+fn write_large(local: &Arc<Local>, bytes: &[u8], node: bool, caching: Caching) -> Result<(Link, Content)> {
     let link = Link::to(bytes, node);
     if local.has_bytes(&layout::object(&link.digest), bytes) {
         return Ok((link, Content::InPlace));
     }
     let mut temp = Temp::new(local)?;
-    temp.append(bytes)?;
+    temp.append(bytes, caching)?;
     Ok((link, Content::Spooled(temp)))
 }
