@@ -32,10 +32,10 @@ impl Remote {
     pub(crate) async fn copy(self: Arc<Self>, link: Link, unread: bool) -> Result<Option<StoredCopy>> {
         let (local, digest) = (self.local.clone(), link.digest);
         let look = move |local: &Arc<Local>| {
-            let may_compress = local.query(|db| db.is_compressed(&digest))?;
-            Ok((local.dir.stat(&layout::object(&digest))?, may_compress, link.node && local.is_offloaded(&link)?))
+            let known = local.query(|db| Ok((db.is_compressed(&digest)?, db.generation(&digest)?)))?;
+            Ok((local.dir.stat(&layout::object(&digest))?, known, link.node && local.is_offloaded(&link)?))
         };
-        let (file, may_compress, offloaded) = self.local.run(look).await?;
+        let (file, (may_compress, generation), offloaded) = self.local.run(look).await?;
         // A node that the bucket has is in the plan only because something below it may be missing.
         if offloaded {
             return Ok(None);
@@ -45,7 +45,8 @@ impl Remote {
                 Ok(file) => Ok(Box::new(file.ok_or(io::ErrorKind::NotFound)?) as Reader),
                 Err(error) => Err(io::Error::other(error)),
             };
-            if let Some(copy) = unless(ErrorKind::Corrupt, self.upload(link, may_compress, Arc::new(open)).await)? {
+            let uploaded = self.upload_as(link, generation, may_compress, Arc::new(open)).await;
+            if let Some(copy) = unless(ErrorKind::Corrupt, uploaded)? {
                 return Ok(Some(copy));
             }
         }
@@ -55,9 +56,14 @@ impl Remote {
     /// Uploads an object under its current key. If `source` gives the wrong bytes, the error is `Corrupt`.
     #[boxed]
     pub(crate) async fn upload(&self, link: Link, may_compress: bool, source: Source) -> Result<StoredCopy> {
+        let generation = self.query(move |db| db.generation(&link.digest)).await?;
+        self.upload_as(link, generation, may_compress, source).await
+    }
+
+    /// The same, for a caller that has looked up the key's `generation`. A bucket without a log has only the first.
+    async fn upload_as(&self, link: Link, generation: u32, may_compress: bool, source: Source) -> Result<StoredCopy> {
         let (digest, has_log) = (link.digest, self.format().await? != Format::Keys);
-        let moves = has_log && self.local.keeps(Safeguard::NewKey);
-        let generation = if moves { self.query(move |db| db.generation(&digest)).await? } else { 0 };
+        let generation = if has_log && self.local.keeps(Safeguard::NewKey) { generation } else { 0 };
         let mut key = ObjectKey { digest, generation, compressed: false };
         let open = || source().map_err(|error| Error::io("read", digest, error));
         let compressed = if may_compress && has_log { self.compress_if_it_pays(link, open()?).await? } else { None };
