@@ -14,7 +14,7 @@ fn a_baseline_of_release_0_1_is_scored_again_and_stays_the_latest_run() {
     host.run("export careful -o cells.jsonl").ok();
     host.run("score cells.jsonl --as branch --judge numeric").ok();
 
-    let said = "careful was scored with numeric@1, so it was scored again with numeric@2";
+    let said = "careful was scored with numeric@1, so it was scored again with numeric@3";
     let compare = || host.run("compare careful branch --max-drop 0 --json").ok().says(said).row();
     let decision = compare();
     assert_eq!((&decision["baseline"], &decision["delta"]), (&json!("careful"), &json!(0.0)));

@@ -19,6 +19,7 @@ pub(crate) use code::code;
 pub(crate) use found::Found;
 pub use found::{AnswerRule, Take};
 pub(crate) use messages::last_assistant_message;
+pub(crate) use quantity::Revision;
 pub(crate) use reader::{Wanted, before_run_on, formula_of, read};
 pub(crate) use reply::{Reply, mentions_reasoning, reasoning_in};
 pub(crate) use run_on::without_end_tokens;

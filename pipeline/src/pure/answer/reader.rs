@@ -1,10 +1,11 @@
 //! Chooses the answer among the marked and unmarked ones in a reply.
 
+use super::choice;
 use super::found::{AnswerRule, Found};
 use super::marks::{Mark, marks};
+use super::quantity::Revision;
 use super::run_on::{headings, is_formatted, unlabelled_question};
 use super::text::{first_sentence, head, range_in, unwrapped};
-use super::{choice, quantity};
 
 /// The kind of answer that a judge compares.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,9 +13,9 @@ pub(crate) enum Wanted {
     /// The letter of an option.
     Choice,
     /// A formula with a number in it.
-    Number,
+    Number(Revision),
     /// A formula, or a few words such as "even".
-    Maths,
+    Maths(Revision),
     Text,
 }
 
@@ -33,8 +34,8 @@ pub(crate) fn read<'t>(reply: &'t str, wanted: Wanted) -> Option<[Found<'t>; 2]>
 }
 
 /// The formula that a target gives. A target is usually just that, but may be a sentence or a worked solution.
-pub(crate) fn formula_of(target: &str) -> &str {
-    let Some([_, found]) = read(target, Wanted::Maths) else { return target };
+pub(crate) fn formula_of(target: &str, revision: Revision) -> &str {
+    let Some([_, found]) = read(target, Wanted::Maths(revision)) else { return target };
     let lead = &target[..range_in(target, found.text).start];
     let words = lead.split(' ').filter(|word| word.len() > 1 && word.chars().all(char::is_alphabetic));
     let is_prose = lead.contains(['\n', ':']) || words.count() > 2;
@@ -75,7 +76,8 @@ fn marked(reply: &str, wanted: Wanted) -> Option<[Found<'_>; 2]> {
     let marks = marks(reply);
     let read = |mark| match wanted {
         Wanted::Choice => choice::marked(mark),
-        Wanted::Number | Wanted::Maths => quantity::marked(reply, mark, wanted == Wanted::Maths),
+        Wanted::Number(revision) => revision.marked(reply, mark, false),
+        Wanted::Maths(revision) => revision.marked(reply, mark, true),
         Wanted::Text => marked_text(mark),
     };
     [false, true].into_iter().find_map(|weak| {
@@ -91,14 +93,15 @@ fn opening_line(reply: &str, wanted: Wanted) -> Option<Found<'_>> {
     let is_explained =
         rest.starts_with(['\n', '\r']) && rest.trim_start_matches(['\n', '\r', '*']).starts_with(char::is_alphabetic);
     let wanted = Some(wanted).filter(|it| *it != Wanted::Text && is_explained && !line.contains('='))?;
-    let found = unmarked(line, if wanted == Wanted::Maths { Wanted::Number } else { wanted })?;
+    let found = unmarked(line, if let Wanted::Maths(revision) = wanted { Wanted::Number(revision) } else { wanted })?;
     (found.rule == AnswerRule::Whole).then_some(Found { rule: AnswerRule::Line, ..found })
 }
 
 fn unmarked(reply: &str, wanted: Wanted) -> Option<Found<'_>> {
     match wanted {
         Wanted::Choice => choice::unmarked(reply),
-        Wanted::Number | Wanted::Maths => quantity::unmarked(reply, wanted == Wanted::Maths),
+        Wanted::Number(revision) => revision.unmarked(reply, false),
+        Wanted::Maths(revision) => revision.unmarked(reply, true),
         Wanted::Text => Some(Found::new(reply.trim(), AnswerRule::Whole)),
     }
 }

@@ -1,5 +1,8 @@
 use super::*;
 
+const NUMBER: Wanted = Wanted::Number(Revision::Second);
+const MATHS: Wanted = Wanted::Maths(Revision::Second);
+
 fn answer(output: &str, wanted: Wanted) -> Option<String> {
     let reply = Reply::of(output, false);
     read(before_run_on(reply.until(&[]), wanted), wanted).map(|[_, last]| last.text.to_owned())
@@ -47,7 +50,7 @@ fn reasoning_and_colours_are_dropped() {
 fn a_span_points_into_the_output() {
     let output = "<think>7</think>It is \u{1B}[1m4\u{1B}[0m6\u{1B}[0m.";
     let reply = Reply::of(output, false);
-    let [_, found] = read(reply.until(&[]), Wanted::Number).unwrap();
+    let [_, found] = read(reply.until(&[]), NUMBER).unwrap();
     assert_eq!((found.text, &output[reply.span(found.text).unwrap()]), ("46", "4\u{1B}[0m6"));
 }
 
@@ -177,7 +180,7 @@ fn a_run_on_question_is_cut_and_a_restated_one_is_not() {
         Question 1: The answer is (A).⏎Question 2: The answer is (C). ==> C",
     );
     check(
-        Wanted::Number,
+        NUMBER,
         "She has 18 eggs.⏎⏎Question: Tom has 2.⏎Answer: 5 ==> 18
         #### 18⏎[Question]Tom has 2.⏎#### 5 ==> 18
         \\boxed{18}⏎⏎Problem:⏎Add.⏎Solution: \\boxed{5} ==> 18
@@ -189,7 +192,7 @@ fn a_run_on_question_is_cut_and_a_restated_one_is_not() {
 #[test]
 fn a_marked_number_beats_the_last_one() {
     check(
-        Wanted::Number,
+        NUMBER,
         r#"So \boxed{14} boats sail in 2 days. ==> 14
         The answer is 18 because 9 * 2. ==> 18
         The answer is $18. That took 3 steps. ==> 18
@@ -217,14 +220,14 @@ fn a_marked_number_beats_the_last_one() {
         Die Antwort lautet 18 Dollar in 2 Tagen. ==> 18
         La réponse est 2,5. ==> 2,5"#,
     );
-    let [_, found] = read("Die Antwort ist 70.000.", Wanted::Number).unwrap();
+    let [_, found] = read("Die Antwort ist 70.000.", NUMBER).unwrap();
     assert_eq!(Vec::from_iter(found.spellings()), ["70.000", "70000"]);
 }
 
 #[test]
 fn an_unmarked_number_is_never_a_fragment() {
     check(
-        Wanted::Number,
+        NUMBER,
         r"It is 2\sqrt{3}. ==> 2\sqrt{3}
         It is $\frac{1}{4}$ of them. ==> \frac{1}{4}
         She walks 3 1/2 miles. ==> 3 1/2
@@ -255,7 +258,7 @@ fn an_unmarked_number_is_never_a_fragment() {
 #[test]
 fn a_formula_is_read_whole() {
     check(
-        Wanted::Maths,
+        MATHS,
         r"So $x = \boxed{\frac{1}{\sqrt{2}}}$. ==> \frac{1}{\sqrt{2}}
         \boxed{\{1, 2\}} ==> \{1, 2\}
         \boxed{\left\{ 1 \right.} ==> \left\{ 1 \right.
@@ -337,7 +340,7 @@ fn any_text_can_be_read() {
         let mut rng = fastrand::Rng::with_seed(seed);
         let output: String = (0..rng.usize(..14)).map(|_| *rng.choice(&pieces).unwrap()).collect();
         let reply = Reply::of(&output, false);
-        for wanted in [Wanted::Choice, Wanted::Number, Wanted::Maths, Wanted::Text] {
+        for wanted in [Wanted::Choice, NUMBER, MATHS, Wanted::Text] {
             for found in read(before_run_on(reply.until(&[]), wanted), wanted).into_iter().flatten() {
                 assert!(output.get(reply.span(found.text).unwrap()).is_some(), "seed {seed}: {output:?}");
             }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::builtin::labels::Labels;
-use super::builtin::{Builtin, Subject};
+use super::builtin::{Builtin, Edition, Subject};
 use super::external::{self, InProcessJudge, JudgeRequest};
 use super::extract::Extractor;
 use super::reading::{Defaults, Pick, Reader, Reading};
@@ -188,12 +188,14 @@ impl Judge {
         self.map_builtin(Builtin::latest_version)
     }
 
-    /// The judge that the same spec named in release 0.1.0, so that what was made with it can still be matched.
-    pub(crate) fn first_version(self) -> Self {
-        self.map_builtin(Builtin::first_version)
+    /// `judges` as they are, and then as each earlier release read their specs. What was made with those can then
+    /// still be matched.
+    pub(crate) fn in_each_edition(judges: &[Self]) -> impl Iterator<Item = Vec<Self>> {
+        let as_in = |edition| judges.iter().map(|judge| judge.clone().map_builtin(|it| it.as_in(edition))).collect();
+        Edition::NEWEST_FIRST.into_iter().map(as_in)
     }
 
-    fn map_builtin(self, change: fn(Builtin) -> Builtin) -> Self {
+    fn map_builtin(self, change: impl FnOnce(Builtin) -> Builtin) -> Self {
         match self.kind {
             Kind::Builtin(builtin) => Self { kind: Kind::Builtin(change(builtin)), ..self },
             Kind::Paid(_) => self,

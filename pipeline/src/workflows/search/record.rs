@@ -94,13 +94,14 @@ impl SearchRecord {
 
     /// The judges of `spec` as the search began with them. It is an error if it began with another spec.
     ///
-    /// `numeric` also stands for `numeric@1`, so that the command that began a search in an older release resumes it.
+    /// `numeric` also stands for its earlier versions, so that the command that began a search in an older release
+    /// resumes it.
     pub(super) fn judges_of(&self, spec: &SearchSpec) -> Result<Vec<Judge>> {
-        let first_versions = Vec::from_iter(spec.judges.iter().cloned().map(Judge::first_version));
         let is_same = |judges: &[Judge]| {
             JudgeSet::new(judges, spec.on_error).map(|set| set.evaluator.digest() == self.evaluator.digest())
         };
-        let judges = if is_same(&first_versions)? { first_versions } else { spec.judges.clone() };
+        let same = Judge::in_each_edition(&spec.judges).find(|judges| is_same(judges).unwrap_or(false));
+        let judges = same.unwrap_or_else(|| spec.judges.clone());
         let differences = [
             (self.cases != identity(&spec.cases), "other cases"),
             (self.runner.identity() != spec.runner.identity(), "another runner"),

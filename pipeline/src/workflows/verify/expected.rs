@@ -130,10 +130,9 @@ impl Expected {
 
     /// The judges in hand, if they make up this evaluator, and what errors count for in it.
     ///
-    /// `numeric` also stands for `numeric@1`, so that a check written for an older receipt still passes.
+    /// `numeric` also stands for its earlier versions, so that a check written for an older receipt still passes.
     pub(super) fn judges_for(&self, evaluator_digest: &str) -> Result<Option<(Vec<Judge>, OnError)>> {
-        let first_versions = self.judges.iter().cloned().map(Judge::first_version).collect();
-        for judges in [self.judges.clone(), first_versions].into_iter().filter(|judges| !judges.is_empty()) {
+        for judges in Judge::in_each_edition(&self.judges).filter(|judges| !judges.is_empty()) {
             for on_error in [OnError::Fail, OnError::Zero] {
                 if JudgeSet::new(&judges, on_error)?.evaluator.digest().to_string() == evaluator_digest {
                     return Ok(Some((judges, on_error)));

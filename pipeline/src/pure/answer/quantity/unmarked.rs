@@ -26,7 +26,7 @@ const CONTINENTAL_WORDS: &[&str] = &[
 ];
 
 /// The answer of a reply that marks none. With `words`, an answer such as "even" counts too.
-pub(in crate::pure::answer) fn unmarked(text: &str, words: bool) -> Option<Found<'_>> {
+pub(super) fn unmarked(text: &str, words: bool) -> Option<Found<'_>> {
     let text = text.trim();
     if Number::whole(text).is_some() {
         return Some(Found::new(text, AnswerRule::Whole));

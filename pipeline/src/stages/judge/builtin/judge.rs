@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::field;
 use super::labels::Labels;
 use super::options::{self, Options};
-use super::rule::Rule;
+use super::rule::{Edition, Rule};
 use super::scoring::Scoring;
 use super::targets::Targets;
 use crate::base::json::Path;
@@ -38,11 +38,16 @@ enum Kind {
 }
 
 impl Kind {
-    fn latest_version(&self) -> u8 {
+    /// The edition of each version.
+    fn editions(&self) -> &'static [Edition] {
         match self {
-            Self::Rule(rule) => rule.latest_version(),
-            Self::Field(_) | Self::Labels(_) => 1,
+            Self::Rule(rule) => rule.editions(),
+            Self::Field(_) | Self::Labels(_) => &[Edition::Second],
         }
+    }
+
+    fn latest_version(&self) -> u8 {
+        self.editions().len() as u8
     }
 }
 
@@ -111,9 +116,10 @@ impl Builtin {
         Self { version: self.kind.latest_version(), ..self }
     }
 
-    /// Version 1, unless the spec named another.
-    pub(crate) fn first_version(self) -> Self {
-        Self { version: if self.pinned { self.version } else { 1 }, ..self }
+    /// The version that `edition` had, unless the spec named another.
+    pub(crate) fn as_in(self, edition: Edition) -> Self {
+        let version = self.kind.editions().partition_point(|it| *it <= edition).max(1) as u8;
+        Self { version: if self.pinned { self.version } else { version }, ..self }
     }
 
     /// The judge's name in tables and verdicts.
@@ -129,18 +135,17 @@ impl Builtin {
         matches!(self.kind, Kind::Field(_))
     }
 
-    /// Whether these are the rules of release 0.1.0, which read the output just as it is stored.
-    fn is_original(&self) -> bool {
-        self.version == 1 && self.kind.latest_version() > 1
+    fn edition(&self) -> Edition {
+        self.kind.editions()[usize::from(self.version) - 1]
     }
 
     pub(in crate::stages::judge) fn defaults(&self) -> Defaults {
         let marked = |wanted| Defaults { wanted, ..Defaults::text(Take::Answer) };
         match &self.kind {
-            _ if self.is_original() => Defaults::text(Take::Output),
+            _ if self.edition() == Edition::Original => Defaults::text(Take::Output),
             Kind::Rule(Rule::Choice { .. }) => marked(Wanted::Choice),
-            Kind::Rule(Rule::Numeric(_)) => marked(Wanted::Number),
-            Kind::Rule(Rule::Math(_)) => marked(Wanted::Maths),
+            Kind::Rule(Rule::Numeric(_)) => marked(Wanted::Number(self.edition().revision())),
+            Kind::Rule(Rule::Math(_)) => marked(Wanted::Maths(self.edition().revision())),
             Kind::Rule(Rule::Regex(it)) => {
                 Defaults { keep_reasoning: it.needs_reasoning(), ..Defaults::text(Take::Reply) }
             }
@@ -157,7 +162,7 @@ impl Builtin {
         let judged = match &self.kind {
             Kind::Rule(rule) => {
                 let targets = Targets { rule, value: subject.target, extract: extract_target };
-                Scoring { rule, original: self.is_original(), targets }.verdict(subject.output, reader)
+                Scoring { rule, edition: self.edition(), targets }.verdict(subject.output, reader)
             }
             Kind::Field(path) => field::recorded(path, subject.fields),
             Kind::Labels(_) => Err("labels are looked up by the case's id".to_owned()),

@@ -11,6 +11,7 @@ mod words;
 
 pub(crate) use field::recorded_verdict;
 pub(super) use judge::{Builtin, Subject};
+pub(super) use rule::Edition;
 
 #[cfg(test)]
 mod tests;

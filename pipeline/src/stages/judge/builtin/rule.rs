@@ -1,5 +1,6 @@
 //! The rules by which a built-in judge compares an answer with its targets.
 
+use crate::pure::answer::Revision;
 use crate::pure::math::Tolerance;
 use crate::stages::judge::extract::Extractor;
 
@@ -25,12 +26,33 @@ pub(super) enum Rule {
     Regex(Extractor),
 }
 
+/// The sets of rules that releases have had. In each, a judge's plain name meant one version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Edition {
+    /// Reads the output just as it is stored.
+    Original,
+    /// Reads the answer out of the reply.
+    Second,
+    /// Reads numbers by [`Revision::Second`].
+    Third,
+}
+
+impl Edition {
+    pub(crate) const NEWEST_FIRST: [Self; 3] = [Self::Third, Self::Second, Self::Original];
+
+    pub(super) fn revision(self) -> Revision {
+        if self < Self::Third { Revision::First } else { Revision::Second }
+    }
+}
+
 impl Rule {
-    /// The newest version. It rises whenever some output would get another verdict, and the older one stays.
-    pub(super) fn latest_version(&self) -> u8 {
+    /// The edition that each version came with. A version is added whenever some output would get another verdict.
+    pub(super) fn editions(&self) -> &'static [Edition] {
         match self {
-            Self::Math(_) | Self::Squad | Self::Bleu | Self::Chrf => 1,
-            _ => 2,
+            Self::Numeric(_) => &[Edition::Original, Edition::Second, Edition::Third],
+            Self::Math(_) => &[Edition::Second, Edition::Third],
+            Self::Squad | Self::Bleu | Self::Chrf => &[Edition::Second],
+            _ => &[Edition::Original, Edition::Second],
         }
     }
 }

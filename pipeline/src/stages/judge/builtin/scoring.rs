@@ -5,7 +5,7 @@ use std::cell::Cell;
 
 use serde_json::Value;
 
-use super::rule::Rule;
+use super::rule::{Edition, Rule};
 use super::targets::{Judged, Targets, as_text, quote};
 use super::words::{self, Bag};
 use crate::base::json;
@@ -18,8 +18,7 @@ use crate::stages::judge::reading::Reader;
 /// One rule, with the targets of one case.
 pub(super) struct Scoring<'a> {
     pub(super) rule: &'a Rule,
-    /// Use version 1 of a rule that has a later one.
-    pub(super) original: bool,
+    pub(super) edition: Edition,
     pub(super) targets: Targets<'a>,
 }
 
@@ -41,6 +40,16 @@ impl Scoring<'_> {
         })
     }
 
+    fn is_original(&self) -> bool {
+        self.edition == Edition::Original
+    }
+
+    /// The ways to read `found` as mathematics.
+    fn spellings<'t>(&self, found: Option<Found<'t>>) -> Vec<Cow<'t, str>> {
+        let Some(found) = found else { return Vec::new() };
+        found.spellings().chain(self.edition.revision().values_of(found.text).into_iter().map(Cow::Owned)).collect()
+    }
+
     /// The part of `found` that the rule reads, and its verdict. Targets are read even when there is no answer, so
     /// that a bad one is always reported.
     fn score<'t>(&self, found: Option<Found<'t>>) -> Judged<(Option<&'t str>, Verdict)> {
@@ -56,7 +65,7 @@ impl Scoring<'_> {
                 })?;
                 (answer, score)
             }
-            Rule::Numeric(tolerance) if self.original => {
+            Rule::Numeric(tolerance) if self.is_original() => {
                 let number = answer.and_then(Number::last);
                 let score = targets.best("number", |target| {
                     let target = Number::last(target)?;
@@ -66,13 +75,14 @@ impl Scoring<'_> {
             }
             Rule::Numeric(tolerance) => (answer, self.numeric(found, *tolerance)?),
             Rule::Math(tolerance) => {
+                let (answers, revision) = (self.spellings(found), self.edition.revision());
                 let score = targets.best("text", |target| {
-                    let (mut answers, target) = (found.iter().flat_map(Found::spellings), answer::formula_of(target));
-                    point(answers.any(|answer| math::equal(&answer, target, *tolerance)))
+                    let target = revision.in_digits(answer::formula_of(target, revision));
+                    point(answers.iter().any(|answer| math::equal(answer, &target, *tolerance)))
                 })?;
                 (answer, score)
             }
-            &Rule::Choice { index_of_a } if self.original => {
+            &Rule::Choice { index_of_a } if self.is_original() => {
                 let letter = answer.and_then(words::choice);
                 let score = targets.best(LETTER, |target| {
                     let target = words::choice(lettered(target, index_of_a))?;
@@ -89,7 +99,7 @@ impl Scoring<'_> {
                 (answer, score)
             }
             Rule::F1 => {
-                let bag = if self.original { Bag::as_written } else { Bag::normalized };
+                let bag = if self.is_original() { Bag::as_written } else { Bag::normalized };
                 let words = bag(answer.unwrap_or_default());
                 (answer, targets.best("word", |target| words.f1(&bag(target)))?)
             }
@@ -107,7 +117,7 @@ impl Scoring<'_> {
         let lacking = Cell::new(None);
         // A reply that only repeats the question's `6*7` has not answered it.
         let is_unmarked = found.is_some_and(|found| matches!(found.rule, AnswerRule::Whole | AnswerRule::Last));
-        let mut answers = Vec::from_iter(found.iter().flat_map(Found::spellings));
+        let (mut answers, revision) = (self.spellings(found), self.edition.revision());
         // In "$70k" the letter is no variable.
         let thousands = found.and_then(|found| found.text.strip_suffix(['k', 'K'])).and_then(Number::whole);
         answers.extend(thousands.map(|number| format!("{}e3", number.text().replace(',', "")).into()));
@@ -117,8 +127,8 @@ impl Scoring<'_> {
                 lacking.set(Some(NEEDS_SIGN));
                 return None;
             }
-            let number = answer::read(target, Wanted::Number).map(|[_, last]| last.text);
-            let Some(number) = number.filter(|number| math::is_number(number)) else {
+            let number = answer::read(target, Wanted::Number(revision)).map(|[_, last]| revision.in_digits(last.text));
+            let Some(number) = number.as_deref().filter(|number| math::is_number(number)) else {
                 lacking.set((number.is_some() || target.contains('\\')).then_some(NEEDS_MATH));
                 return None;
             };
@@ -156,7 +166,7 @@ impl Scoring<'_> {
     }
 
     fn json<'t>(&self, answer: Option<&'t str>) -> Judged<(Option<&'t str>, f64)> {
-        let fenced = || canonical_text(&answer::code(answer.filter(|_| !self.original)?)?);
+        let fenced = || canonical_text(&answer::code(answer.filter(|_| !self.is_original())?)?);
         let found = answer.and_then(canonical_text).or_else(fenced);
         let equal = |target: &str| canonical_text(target).and_then(|it| point(Some(it) == found));
         let score = match self.targets.value.filter(|target| target.is_array()).map(json::canonical) {

@@ -1,5 +1,6 @@
 mod first_version;
 mod reading;
+mod revisions;
 
 use serde_json::{Value, json};
 
@@ -161,7 +162,7 @@ fn a_spec_has_one_spelling() {
         "numeric:tolerance=-1",
         "numeric:tolerance=0,5",
         "choice@3",
-        "math@2",
+        "math@3",
         "f1@",
     ] {
         assert!(Builtin::parse(bad).is_err(), "{bad}");

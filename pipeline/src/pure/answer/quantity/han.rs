@@ -1,0 +1,127 @@
+//! Numbers in Chinese and Japanese characters, such as 三百六十五.
+
+use super::formula::has_number;
+use crate::pure::answer::found::{AnswerRule, Found};
+use crate::pure::answer::marks::{MAX_ANSWER_BYTES, Mark};
+use crate::pure::answer::text::{after, first_sentence, last_line, range_in, strip_word, tail, unwrapped};
+
+const DIGITS: [&str; 10] = ["零〇", "一", "二两兩", "三", "四", "五", "六", "七", "八", "九"];
+
+/// From the largest down.
+const SCALES: [(&str, u64); 5] = [("亿億", 100_000_000), ("万萬", 10_000), ("千", 1000), ("百", 100), ("十", 10)];
+
+/// What joins the parts of a decimal or a fraction.
+const JOINTS: [char; 4] = ['点', '分', '之', '又'];
+
+const MAX_NUMERAL_BYTES: usize = 120;
+
+/// Measure words. They show that one character is a number, which the 三 of 三角形 (triangle) is not.
+#[rustfmt::skip]
+const COUNTERS: &[&str] = &[
+    "个", "個", "只", "本", "人", "名", "位", "元", "块", "美元", "円", "岁", "歲", "歳", "年", "天", "日", "周", "小时", "時間",
+    "分钟", "秒", "米", "千米", "公里", "厘米", "克", "千克", "公斤", "升", "倍", "次", "回", "件", "条", "张", "辆", "支", "颗",
+    "瓶", "杯", "盒", "页", "度", "枚", "匹", "冊", "台", "つ",
+];
+
+/// Words that start the sentence which concludes a reply.
+const CONCLUSIONS: &[&str] = &["所以", "因此", "故", "综上", "したがって", "よって"];
+
+/// The numeral that `mark` gives. With `words`, an answer may be a term such as 二次函数, which is then left whole.
+pub(super) fn marked<'t>(mark: &Mark<'t>, words: bool) -> Option<Found<'t>> {
+    let statement = unwrapped(first_sentence(mark.body));
+    let statement = strip_word(statement, &["大约", "约", "約"]).unwrap_or(statement);
+    let direct = numerals(statement, words).next().filter(|first| range_in(statement, first).start == 0);
+    let text = direct.or_else(|| closing_numeral(statement, words))?;
+    Some(Found { weak: direct.is_none(), ..Found::new(text, mark.rule) })
+}
+
+/// The numeral that a reply ends on. If the reply has digits too, only a sentence that concludes it counts.
+pub(super) fn unmarked(text: &str, words: bool) -> Option<Found<'_>> {
+    let line = Some(last_line(tail(text.trim_end(), MAX_ANSWER_BYTES))).filter(|line| !line.is_ascii())?;
+    let sentence = unwrapped(line).rsplit('。').next()?.trim_start();
+    let numeral = closing_numeral(sentence, words)?;
+    let rule = if numeral == unwrapped(text) { AnswerRule::Whole } else { AnswerRule::Last };
+    let is_only_number = || !has_number(&text[..range_in(text, sentence).start]);
+    (strip_word(sentence, CONCLUSIONS).is_some() || is_only_number()).then(|| Found::new(numeral, rule))
+}
+
+/// The numeral near the end of a sentence that has no other kind of number.
+fn closing_numeral(sentence: &str, words: bool) -> Option<&str> {
+    let last = numerals(sentence, words).last()?;
+    let (before, following) = (&sentence[..range_in(sentence, last).start], after(sentence, last));
+    (following.chars().nth(6).is_none() && !has_number(before) && !has_number(following)).then_some(last)
+}
+
+/// The numerals in `sentence` that state a number, and are not part of a word, an ordinal or a hedge.
+fn numerals(sentence: &str, words: bool) -> impl Iterator<Item = &str> {
+    let is_part = |c: char| c == '负' || JOINTS.contains(&c) || digit(c).is_some() || scale(c).is_some();
+    let runs = (!sentence.is_ascii()).then(|| sentence.split(move |c| !is_part(c))).into_iter().flatten();
+    runs.map(|run| run.trim_matches(JOINTS)).filter(|run| !run.is_ascii()).filter_map(move |run| {
+        // The 千 of 千米 (kilometre) belongs to the unit.
+        let is_kilo = after(sentence, run).starts_with(['米', '克', '瓦', '卡']);
+        let run = run.strip_suffix('千').filter(|_| is_kilo).unwrap_or(run);
+        let (before, following) = (&sentence[..range_in(sentence, run).start], after(sentence, run));
+        let counted = strip_word(following, COUNTERS);
+        let is_vague = counted.unwrap_or(following).starts_with(['几', '多', '余', '半', '或', '到', '至']);
+        if is_vague || before.ends_with(['第', '这', '那', '每', '另', '同', '前', '后', '或', '到', '至', '.', ','])
+        {
+            return None;
+        }
+        let ends = |rest: &str| !rest.starts_with(char::is_alphabetic) || rest.starts_with("です");
+        let leads_words = (run.chars().nth(1).is_some() && run != "千万") || (counted.is_some() && run != "一");
+        let is_stated = ends(following) || counted.is_some_and(ends) || (leads_words && !words);
+        (is_stated && !in_digits(run).is_empty()).then_some(run)
+    })
+}
+
+/// The values that `numeral` can have, in digits. There are two for 二百五, which is 250 in Chinese and 205 in Japanese.
+///
+/// There is none for `3万`, which is read like `3 million`.
+pub(super) fn in_digits(numeral: &str) -> Vec<String> {
+    if numeral.len() > MAX_NUMERAL_BYTES || numeral.trim_end_matches(['万', '萬', '亿', '億']).is_ascii() {
+        return Vec::new();
+    }
+    let (sign, numeral) = numeral.strip_prefix('负').map_or(("", numeral), |rest| ("-", rest));
+    let values = match (numeral.split_once("分之"), numeral.split_once('点')) {
+        (Some(("百", percent)), _) => Vec::from_iter(decimal(percent).map(|percent| format!("{percent}%"))),
+        (Some((under, over)), _) => Vec::from_iter(integer(over).zip(integer(under)).map(|(a, b)| format!("{a}/{b}"))),
+        (_, Some(_)) => Vec::from_iter(decimal(numeral)),
+        _ => shortened(numeral).into_iter().chain(integer(numeral)).map(|value| value.to_string()).collect(),
+    };
+    values.into_iter().map(|value| format!("{sign}{value}")).collect()
+}
+
+fn decimal(numeral: &str) -> Option<String> {
+    let Some((whole, fraction)) = numeral.split_once('点') else { return integer(numeral).map(|it| it.to_string()) };
+    Some(format!("{}.{}", integer(whole)?, digits(fraction)?))
+}
+
+/// The value if the last scale is left unsaid, as 千 is in 两万五 (25,000).
+fn shortened(numeral: &str) -> Option<u64> {
+    let mut last = numeral.chars().rev();
+    let (digit, scale) = (digit(last.next()?)?, scale(last.next()?).filter(|scale| *scale > 10)?);
+    integer(numeral)?.checked_add(u64::from(digit) * (scale / 10 - 1))
+}
+
+fn integer(numeral: &str) -> Option<u64> {
+    let split = |(signs, scale): &(&str, u64)| Some((numeral.split_once(|c| signs.contains(c))?, *scale));
+    let Some(((count, rest), scale)) = SCALES.iter().find_map(split) else {
+        // Digits side by side spell a year, as 二〇二四 does. But 三四 means "three or four".
+        return digits(numeral).filter(|digits| digits.len() != 2 || numeral.is_ascii())?.parse().ok();
+    };
+    let count = if count.is_empty() && scale <= 1000 { 1 } else { integer(count)? };
+    let rest = if rest.is_empty() { 0 } else { integer(rest.trim_start_matches(['零', '〇']))? };
+    count.checked_mul(scale)?.checked_add(rest).filter(|_| rest < scale)
+}
+
+fn digits(numeral: &str) -> Option<String> {
+    numeral.chars().map(|c| char::from_digit(digit(c)?, 10)).collect()
+}
+
+fn digit(c: char) -> Option<u32> {
+    c.to_digit(10).or_else(|| (0..).zip(DIGITS).find(|(_, signs)| signs.contains(c)).map(|(value, _)| value))
+}
+
+fn scale(c: char) -> Option<u64> {
+    SCALES.iter().find(|(signs, _)| signs.contains(c)).map(|(_, scale)| *scale)
+}
