@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::record::{Record, Stored};
 use super::reference::READS_AT_ONCE;
 use super::sets::MERGED_PREFIX;
+use crate::base::task::boxed;
 use crate::base::{Error, Result};
 
 /// A set is merged when a new host would have to read more small packs than this.
@@ -81,6 +82,7 @@ pub(crate) async fn merge_or_skip(store: &Store, set: &str) {
     }
 }
 
+#[boxed]
 async fn merge(store: &Store, set: &str) -> Result<()> {
     if !internal::has_log_bucket(store).await? {
         return Ok(());
@@ -133,6 +135,7 @@ pub(crate) async fn sets_starting(store: &Store, prefix: &str) -> Result<BTreeSe
 }
 
 /// The merged packs of the sets whose names start with `set`. One that cannot be read is left out.
+#[boxed]
 async fn merges_in(store: &Store, set: &str) -> Result<Vec<(LiveRoot, Merged)>> {
     let load = |root: LiveRoot| async move {
         let link = root.target?;

@@ -12,6 +12,7 @@ use super::reference::{READS_AT_ONCE, unless_lost};
 use super::sets;
 use super::vault::Vault;
 use crate::base::Result;
+use crate::base::task::boxed;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Rename {
@@ -47,6 +48,7 @@ impl Rename {
 }
 
 /// Every rename, oldest first.
+#[boxed]
 pub(crate) async fn renames(vault: &Vault) -> Result<Vec<Stored<Rename>>> {
     let load = |link: Link| async move { unless_lost("a rename", vault.archive.load(&link.digest).await) };
     let loads: Vec<_> = vault.store.members(sets::RENAMES, None).await?.into_iter().rev().map(load).collect();

@@ -15,6 +15,7 @@ use crate::index::remote::LOST_BY_BUCKET;
 use crate::index::roots::Roots;
 use crate::local::publish::Staged;
 use crate::remote::handle::{REQUESTS_AT_ONCE, Remote, confirming_damage};
+use crate::sys::task::boxed;
 
 const RECORDS_PER_PUBLISH: usize = 1024;
 
@@ -25,6 +26,7 @@ impl Remote {
     }
 
     /// As [`pull`](Self::pull), for all names and sets. Records that the bucket has lost become pending again.
+    #[boxed]
     pub(crate) async fn pull_everything(&self) -> Result<()> {
         // Taken before the listing, so that what another process sends meanwhile does not look lost.
         let mut lost = BTreeSet::from_iter(self.query(|db| db.root_paths(Roots::Sent)).await?);

@@ -20,7 +20,7 @@ use crate::local::handle::Local;
 use crate::local::publish::Staged;
 use crate::remote::handle::{REQUESTS_AT_ONCE, Remote, confirming_damage};
 use crate::sys::sqlite::Db;
-use crate::sys::task::{blocking, spawn};
+use crate::sys::task::{blocking, boxed, spawn};
 
 /// A merge deletes files that a listing has just shown, and the reader then lists again, this many times at most.
 const MAX_LISTINGS: usize = 20;
@@ -71,6 +71,7 @@ impl Remote {
     }
 
     /// Lists the log and takes in the new files. `own` files need not be downloaded.
+    #[boxed]
     async fn list_log(&self, strict: bool, own: Vec<LogFile>) -> Result<BTreeSet<String>> {
         let own: HashMap<_, _> = own.into_iter().map(|file| (file.path.clone(), file)).collect();
         for listings in 1..=MAX_LISTINGS {

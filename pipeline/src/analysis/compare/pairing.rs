@@ -6,6 +6,7 @@ use super::eligible;
 use super::options::{CompareOptions, Guard};
 use super::outcome::{Guarded, Outcome};
 use crate::analysis::scores::{CaseScore, CaseScores, Dimension, Groups, Totals, WHOLE, inputs_differ, target_text};
+use crate::base::task::boxed;
 use crate::base::{Error, Remedy, Result, json, task};
 use crate::model::case::{Case, the_case};
 use crate::model::run::Run;
@@ -28,6 +29,7 @@ pub(super) struct RunPair {
 ///
 /// Without `by_unit` every case stands alone, as in the decisions of release 0.1.0. Also returns whether any case had
 /// a unit.
+#[boxed]
 pub(super) async fn outcomes(
     pairs: &[RunPair],
     options: &CompareOptions,

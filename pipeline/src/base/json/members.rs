@@ -28,7 +28,8 @@ pub(crate) fn members<'t, const N: usize>(object: &'t str, wanted: [&str; N]) ->
 /// The text that a JSON string spells, if `quoted` is one.
 pub(crate) fn unquote(quoted: &[u8]) -> Option<String> {
     // Escapes are undone in this buffer, which would otherwise grow by steps.
-    let mut jiter = Jiter::with_tape(quoted, Vec::with_capacity(quoted.len()));
+    let tape = Vec::with_capacity(if quoted.contains(&b'\\') { quoted.len() } else { 0 });
+    let mut jiter = Jiter::with_tape(quoted, tape);
     let text = jiter.next_str().ok()?.to_owned();
     jiter.finish().ok().map(|()| text)
 }

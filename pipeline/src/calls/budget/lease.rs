@@ -15,6 +15,7 @@ use tokio::sync::Mutex;
 
 use super::limits::{Limits, StopReason, Used};
 use crate::base::Result;
+use crate::base::task::boxed;
 use crate::storage::Vault;
 use crate::storage::record::Record;
 
@@ -57,6 +58,7 @@ impl Lease {
     }
 
     /// What all other processes have used.
+    #[boxed]
     pub(super) async fn others(&self) -> Result<Used> {
         let mut latest = HashMap::<String, LeaseRecord>::new();
         for member in self.vault.store.members_strict(&self.set).await? {

@@ -8,6 +8,7 @@ use futures::future::try_join_all;
 use super::external::{ExternalJudge, JudgeCounts};
 use super::set::JudgeSet;
 use crate::base::progress::{Progress, Stage};
+use crate::base::task::boxed;
 use crate::base::{Result, task};
 use crate::calls::dispatch::Dispatcher;
 use crate::model::case::Case;
@@ -28,6 +29,7 @@ pub(crate) struct JudgeSession {
 
 impl JudgeSession {
     /// Prepares each external judge, and reads the verdicts that other hosts have stored for it. Makes no call.
+    #[boxed]
     pub(crate) async fn open(
         judge_set: JudgeSet,
         dispatcher: &Dispatcher,
@@ -61,6 +63,7 @@ impl JudgeSession {
     /// Gives each row that has an output its verdicts. A verdict is `None` if it needs a call and none may be made.
     ///
     /// Run it as a task of its own: it holds call permits, so other work would wait whenever it is not polled.
+    #[boxed]
     pub(crate) async fn judge(self, mut rows: Vec<Row>, counts: Arc<JudgeCounts>) -> Result<Vec<Row>> {
         let judge_set = self.judge_set.clone();
         let (mut rows, all_requests) =

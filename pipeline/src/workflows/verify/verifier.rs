@@ -15,6 +15,7 @@ use super::expected::Expected;
 use super::policy;
 use super::replay::{ReplayOptions, Replayer};
 use super::report::{CheckError, Outcome, Report};
+use crate::base::task::boxed;
 use crate::base::{Error, Result, json};
 use crate::model::run::{CORRECTED, Execution, Run, SCORE, SUBSET, Subset, audit, describe_corrected};
 use crate::pure::evidence::{Code, Receipt, Refusal};
@@ -242,6 +243,7 @@ impl Verifier {
         Ok(run)
     }
 
+    #[boxed]
     async fn loop_provenance(&self, record: &Value, report: &mut Report) -> Outcome {
         if self.checks.deep || !self.checks.asks_only_for_depth() {
             if let Some(vault) = &self.vault

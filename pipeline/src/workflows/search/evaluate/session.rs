@@ -56,6 +56,7 @@ pub(crate) struct Session {
 
 impl Session {
     /// Begins the search `name`, or resumes it from its log.
+    #[boxed]
     pub(crate) async fn open(vault: &Vault, name: &str, spec: &SearchSpec, options: SessionOptions) -> Result<Self> {
         let SessionOptions {
             max_evaluations,
