@@ -106,6 +106,7 @@ pub(crate) fn score(vault: &VaultHandle, keywords: Keywords<'_>) -> Result<Score
     };
     let only_one = keywords.switch("_only_one")?;
     let dry_run = keywords.switch("_dry_run")?;
+    gather.score_early = !dry_run;
     keywords.finish()?;
     vault.write(job, async move |vault, caller| {
         let vault = &if dry_run { vault.for_dry_run() } else { vault.clone() };

@@ -218,6 +218,7 @@ impl Args {
         }
         (gather.common, gather.split, gather.limit) = (self.common, self.split, self.limit);
         gather.name_at_once = !self.dry_run && operands.iter().any(|operand| operand == "-");
+        gather.score_early = !self.dry_run && !self.cached_only && self.shard.is_none() && self.shards.is_none();
         let mut stored = Vec::new();
         for reference in references {
             stored.extend(vault.select(reference).await?);

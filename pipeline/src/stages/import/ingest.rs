@@ -1,8 +1,9 @@
 //! The entry points of import: reads each input, then commits all the candidates and their names at once.
 
 use evalvault_cas::{Batch, Link};
+use tokio::sync::mpsc;
 
-use super::convert::{Assembler, Tables, collect};
+use super::convert::{Assembler, NewRows, Tables, collect};
 use super::options::{ImportOptions, Purpose};
 use super::report::{Report, no_rows_in};
 use super::source::naming::{self, Names};
@@ -23,25 +24,28 @@ impl Vault {
     /// On return all of them are durable. After an error or a cancellation no name has changed.
     pub async fn import(&self, inputs: Vec<Input>, options: &ImportOptions) -> Result<(Vec<Candidate>, Report)> {
         let pending = self.store.batch().await?;
-        let imported = self.import_pending(inputs, options, &pending).await?;
+        let imported = self.import_pending(inputs, options, &pending, None).await?;
         Ok(pending.commit().await.map(|()| imported)?)
     }
 
     /// Like [`import`](Self::import), but only stages the names in `pending`, so that the caller can first see whether
     /// its own work succeeds. The candidates can be read at once. Unless `pending` is committed, nothing refers to
     /// them, and garbage collection removes them.
+    ///
+    /// `reader` gets the rows of each candidate while they are written, in the order of the result.
     #[boxed]
     pub(crate) async fn import_pending(
         &self,
         inputs: Vec<Input>,
         options: &ImportOptions,
         pending: &Batch,
+        reader: Option<mpsc::Sender<NewRows>>,
     ) -> Result<(Vec<Candidate>, Report)> {
         let mut names =
             Names::new(&Vec::from_iter(inputs.iter().map(|input| input.path.as_path())), options.name.as_deref());
         // A label from a log keeps the file's stem as a prefix. Otherwise the tool's next log would take the same names.
         names.bare_labels &= !options.mapping.named_outputs.is_empty();
-        let mut import = Import { vault: self, batch: self.store.batch().await?, options, report: Report::default() };
+        let mut import = Import { reader, ..Import::new(self, options).await? };
         if options.mapping.output.is_some() && !options.mapping.named_outputs.is_empty() {
             return Err(Error::invalid("an output and named outputs were both given").with_options(&["output"]));
         }
@@ -75,7 +79,7 @@ impl Vault {
 
     /// Archives a file of cases, each with all the fields of its row, under [`ImportOptions::name`] if that is set.
     pub async fn import_cases(&self, input: Input, options: &ImportOptions) -> Result<(Cases, Report)> {
-        let mut import = Import { vault: self, batch: self.store.batch().await?, options, report: Report::default() };
+        let mut import = Import::new(self, options).await?;
         let source = input.open(self.archive.scratch.clone()).await?;
         let (mut tables, archived) = import.read(&source, Purpose::Cases).await?;
         let cases = tables.pop().and_then(|tables| tables.cases).ok_or_else(|| no_rows_in(&source.path))?;
@@ -116,9 +120,14 @@ struct Import<'a> {
     batch: Batch,
     options: &'a ImportOptions,
     report: Report,
+    reader: Option<mpsc::Sender<NewRows>>,
 }
 
-impl Import<'_> {
+impl<'a> Import<'a> {
+    async fn new(vault: &'a Vault, options: &'a ImportOptions) -> Result<Self> {
+        Ok(Self { vault, batch: vault.store.batch().await?, options, report: Report::default(), reader: None })
+    }
+
     async fn open(&mut self, input: Input) -> Result<Source> {
         let scratch = &self.vault.archive.scratch;
         let encoding = self.options.encoding.as_deref().map(text::encoding).transpose()?;
@@ -132,7 +141,7 @@ impl Import<'_> {
     /// Stages the segments of each candidate in `source`.
     async fn tables(&self, source: &Source, purpose: Purpose) -> Result<(Vec<Tables>, Report)> {
         let rows = collect::sorted_rows(&self.vault.archive, source, self.options, purpose).await?;
-        Assembler::new(self.vault, &self.batch, purpose, rows).run().await
+        Assembler::new(self.vault, &self.batch, purpose, rows).feeding(self.reader.clone()).run().await
     }
 
     /// Stages the tables of `source`, and archives the file itself at the same time.

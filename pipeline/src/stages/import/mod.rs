@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! file -> reader -> chunks of raw rows -> mapper (every core) -> sorter (spills to disk) -> assembler -> tables
+//!                                                                                               -> feed, for scoring
 //! ```
 
 // The inner layers, from the bottom: format, options, report, source, fields, logs and sort, readers, convert, ingest.
@@ -22,6 +23,7 @@ mod rows;
 mod sort;
 mod source;
 
+pub(crate) use convert::NewRows;
 pub(crate) use convert::matcher::check_order;
 pub use format::Format;
 pub use options::{ImportOptions, Mapping, Preferred};

@@ -18,15 +18,19 @@ pub(crate) async fn method(
     design: &Design,
     options: &ScoreOptions,
 ) -> Result<Method> {
-    let (pass_k, reps) = (options.sorted_pass_k(), design.reps);
-    if let Some(k) = pass_k.iter().find(|k| !(1..=reps).contains(k)) {
+    let (method, reps) = (unchecked_method(judge_set, options), design.reps);
+    if let Some(k) = method.pass_k.iter().find(|k| !(1..=reps).contains(k)) {
         return Err(Error::invalid(format!("pass@{k} needs a k from 1 to the number of reps, which is {reps}")));
     }
     check_targets(archive, judge_set, design).await?;
     for labels in judge_set.labels() {
         labels.check_against(archive, design).await?;
     }
-    Ok(Method { evaluator: judge_set.evaluator.clone(), seed: options.seed, pass_k })
+    Ok(method)
+}
+
+pub(super) fn unchecked_method(judge_set: &JudgeSet, options: &ScoreOptions) -> Method {
+    Method { evaluator: judge_set.evaluator.clone(), seed: options.seed, pass_k: options.sorted_pass_k() }
 }
 
 /// Refuses to start if a judge needs targets and no case has one. That is one mistake in the mapping, not an error in

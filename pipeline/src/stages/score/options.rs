@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evalvault_cas::Batch;
 
 use super::attest::ReceiptOptions;
+use super::early::EarlyScores;
 use crate::base::{Error, Result};
 use crate::calls::dispatch::{DispatchOptions, Dispatcher};
 use crate::model::Cases;
@@ -36,6 +37,8 @@ pub struct ScoreOptions {
     /// The names that [`Vault::gather`] staged. They are committed once scoring has proved to work.
     #[doc(hidden)]
     pub pending: Option<Batch>,
+    /// What [`Vault::gather`] has scored already.
+    pub(crate) early: Option<EarlyScores>,
 }
 
 impl ScoreOptions {
@@ -47,6 +50,11 @@ impl ScoreOptions {
     /// Scoring by these judges, with the defaults for all else.
     pub fn new(judges: impl IntoIterator<Item = Judge>) -> Self {
         Self { judges: judges.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Whether no judge makes calls.
+    pub(crate) fn is_free(&self) -> bool {
+        !self.judges.iter().any(Judge::is_paid)
     }
 
     pub(crate) fn sorted_pass_k(&self) -> Vec<u32> {

@@ -1,25 +1,23 @@
 //! Streams a candidate through the judges into a stored run.
 
-use evalvault_cas::Batch;
-use jiff::Timestamp;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::checks::{Checker, try_empty_output};
+use evalvault_cas::Batch;
+
+use super::checks::try_empty_output;
 use super::method::method;
 use super::options::ScoreOptions;
-use super::scores::Scores;
+use super::scores::{Measured, Scores};
+use crate::base::Result;
 use crate::base::progress::Stage;
 use crate::base::task::boxed;
-use crate::base::{Result, task};
 use crate::calls::dispatch::Dispatcher;
 use crate::model::Candidate;
-use crate::model::run::{ADDED_FIGURES, Design, Execution, Join, Measure, Run, RunRecord, flow};
+use crate::model::run::{ADDED_FIGURES, Design, Join, Run, RunRecord, flow};
 use crate::stages::import::check_order;
 use crate::stages::judge::{JudgeCounts, JudgeSession, JudgeSet};
 use crate::storage::archive::Archive;
 use crate::storage::record::Record;
-use crate::storage::table::{TableKind, TableWriter};
 use crate::storage::{Vault, sets};
 
 /// Pending names are set once scoring has gone on this long. Set hours later, they would undo imports made meanwhile.
@@ -42,7 +40,12 @@ impl Vault {
 pub(crate) async fn score(vault: &Vault, candidates: &[Candidate], options: &ScoreOptions) -> Result<Vec<Run>> {
     let dispatcher = options.dispatcher_in(vault);
     let runs: Result<_> = async {
-        let scorer = &Scorer::new(vault, options, &dispatcher, &vault.store.batch().await?).await?;
+        let batch = match options.early.as_ref().filter(|_| options.is_free()) {
+            // It has the verdicts and the pending names, so one commit serves them and the runs.
+            Some(early) => early.batch.clone(),
+            None => vault.store.batch().await?,
+        };
+        let scorer = &Scorer::new(vault, options, &dispatcher, &batch).await?;
         let mut work = Vec::new();
         for candidate in candidates {
             work.push((candidate.cells(), async {
@@ -116,6 +119,11 @@ impl<'a> Scorer<'a> {
         check_order(&self.vault.archive, candidate, self.options.cases.as_ref()).await?;
         let (archive, design) =
             (&self.vault.archive, Design::of(&self.vault.archive, candidate, self.options.cases.as_ref()).await?);
+        if let Some(measured) = self.measured_early(&design).await? {
+            archive.progress.expect(Stage::Judge, design.cells());
+            archive.progress.advance(Stage::Judge, design.cells());
+            return self.stage_run(candidate, &design, measured).await;
+        }
         let (scores, tally) = (self.start(&design).await?, JudgeCounts::new(candidate.name()));
         let batches = Join::new(archive, &design, self.options.on_error)?.batches();
         archive.progress.expect(Stage::Judge, design.cells());
@@ -127,17 +135,9 @@ impl<'a> Scorer<'a> {
     /// Checks the options against `design`, and returns the sink for its judged rows.
     pub(crate) async fn start(&self, design: &Design) -> Result<Scores> {
         let method = method(&self.vault.archive, &self.session.judge_set, design, self.options).await?;
-        let measure = Measure::new(&method, design.reps, &self.vault.archive.scratch);
-        let verdicts = TableWriter::new(&self.batch, TableKind::Verdicts, self.vault.segment_bytes);
-        let passes_empty = try_empty_output(&self.vault.archive, design, &self.session).await?;
-        Ok(Scores {
-            passes_empty,
-            started: Instant::now(),
-            checker: Checker::new(&method.evaluator),
-            method,
-            measure,
-            verdicts,
-        })
+        let mut scores = Scores::new(self.vault, &self.batch, method, design.reps);
+        scores.passes_empty = try_empty_output(&self.vault.archive, design, &self.session).await?;
+        Ok(scores)
     }
 
     /// Stages the run once all its rows have gone to `scores`, with a receipt if the run is complete.
@@ -148,21 +148,31 @@ impl<'a> Scorer<'a> {
         scores: Scores,
         tally: &JudgeCounts,
     ) -> Result<Run> {
-        let Scores { started, method, measure, checker, passes_empty, verdicts } = scores;
-        let ((summary, digests), verdicts) =
-            futures::try_join!(task::blocking(|| measure.finish()), verdicts.finish())?;
+        self.stage_run(candidate, design, scores.finish(tally, &self.session.dispatcher).await?).await
+    }
+
+    /// What was measured of `design` during its import, if that was done with these options.
+    async fn measured_early(&self, design: &Design) -> Result<Option<Measured>> {
+        let Some(early) = &self.options.early else { return Ok(None) };
+        let method = method(&self.vault.archive, &self.session.judge_set, design, self.options).await?;
+        Ok(early.find(design, &method).cloned())
+    }
+
+    #[boxed]
+    async fn stage_run(&self, candidate: &Candidate, design: &Design, measured: Measured) -> Result<Run> {
+        let Measured { method, summary, digests, checks, verdicts, execution } = measured;
         let record = RunRecord {
             name: candidate.name().to_owned(),
             candidate: candidate.stored.link,
             cases: design.cases.link,
             subset: design.cases.subset,
-            verdicts: verdicts.put(&self.batch).await?.link,
+            verdicts,
             method,
-            checks: passes_empty.into_iter().chain(checker.finish(&summary)).collect(),
+            checks,
             summary,
             figures: ADDED_FIGURES.iter().map(ToString::to_string).collect(),
             digests,
-            execution: execution(started, tally, &self.session.dispatcher),
+            execution,
             corrected: None,
             attested: None,
         };
@@ -176,18 +186,5 @@ impl<'a> Scorer<'a> {
     fn is_void(&self, run: &RunRecord) -> bool {
         let (spend, budget) = (&run.execution.spend, self.session.dispatcher.allowance());
         budget.is_cut_short() && run.summary.missing > 0 && spend.failed_calls == spend.calls
-    }
-}
-
-/// What an execution that began at `started`, and ends now, has done.
-pub(crate) fn execution(started: Instant, counts: &JudgeCounts, dispatcher: &Dispatcher) -> Execution {
-    let spend = counts.spend_counter.spend();
-    Execution {
-        finished_at: Timestamp::now(),
-        duration_ms: started.elapsed().as_millis() as u64,
-        judged: counts.judged.load(Relaxed),
-        cached: counts.cached.load(Relaxed),
-        ledger: (spend.calls > 0).then(|| dispatcher.id().to_owned()),
-        spend,
     }
 }

@@ -1,93 +1,69 @@
-//! Reads a table in order, fetching and decoding the next segments meanwhile.
+//! Reads a table row by row, from the store or while it is being written.
 
-use std::collections::VecDeque;
-use std::fmt::Display;
 use std::ops::Range;
-use std::sync::Arc;
 
-use bytes::Bytes;
-use evalvault_cas::{Digest, Hasher};
+use evalvault_cas::Hasher;
 
-use super::format::{Key, SEGMENT_BYTES, SEGMENT_ROWS, Segment, Table, TableRow, key_cmp};
-use crate::base::task::{self, Task};
-use crate::base::{Error, Result, json};
-use crate::storage::archive::{Archive, Objects};
+use super::format::{Key, Table, TableRow};
+use super::segments::Segments;
+use super::stream::RowReceiver;
+use crate::base::{Result, json};
+use crate::storage::archive::Archive;
 use crate::storage::record::Stored;
 
-const PREFETCHED_SEGMENTS: usize = 2;
-
-/// A segment that one huge row has made larger than this is read only when its turn comes.
-const LARGE_SEGMENT_BYTES: u64 = 4 * SEGMENT_BYTES as u64;
-
 pub(crate) struct Cursor<R> {
-    objects: Arc<dyn Objects>,
-    table: Digest,
-    unread: VecDeque<Segment>,
-    prefetched: VecDeque<Task<(Bytes, Vec<R>)>>,
-    /// How many segments it reads ahead.
-    prefetch: usize,
+    /// The rows that are decoded, and not yet taken.
     rows: std::vec::IntoIter<R>,
-    identity: Digest,
-    /// The hash of the rows read so far. It is kept only if the table's identity is to be checked.
-    read: Option<Hasher>,
+    source: Source<R>,
+}
+
+enum Source<R> {
+    Stored(Box<Segments<R>>),
+    Stream(RowReceiver<R>),
+}
+
+impl<R> From<RowReceiver<R>> for Cursor<R> {
+    fn from(stream: RowReceiver<R>) -> Self {
+        Self { rows: Default::default(), source: Source::Stream(stream) }
+    }
 }
 
 impl<R: TableRow> Cursor<R> {
     /// Refuses a table that holds another kind of row, or whose segments are out of order.
     pub(crate) fn new(archive: &Archive, table: &Stored<Table>) -> Result<Self> {
-        let digest = table.digest();
-        if table.holds != R::KIND {
-            return Err(Error::invalid(format!("{digest} is not a table of {}", json::to_value(&R::KIND))));
+        Ok(Self { rows: Default::default(), source: Source::Stored(Segments::new(archive, table)?.into()) })
+    }
+
+    pub(crate) fn set_prefetch(&mut self, count: usize) {
+        if let Source::Stored(segments) = &mut self.source {
+            segments.prefetch = count;
         }
-        let ordered = table.segments.is_sorted_by(|a, b| key_cmp(borrow(&a.last), borrow(&b.first)).is_lt());
-        let rows = table.segments.iter().fold(0, |sum: u64, segment| sum.saturating_add(segment.rows));
-        if !ordered || rows != table.rows {
-            return Err(Error::corrupt(format!("the table {digest} does not agree with its list of segments")));
-        }
-        Ok(Self {
-            objects: archive.objects.clone(),
-            table: digest,
-            unread: table.segments.iter().cloned().collect(),
-            prefetched: VecDeque::new(),
-            prefetch: PREFETCHED_SEGMENTS,
-            rows: Vec::new().into_iter(),
-            identity: table.identity,
-            read: None,
-        })
     }
 
-    pub(crate) fn table(&self) -> Digest {
-        self.table
-    }
-
-    pub(crate) fn set_prefetch(&mut self, segments: usize) {
-        self.prefetch = segments;
-    }
-
-    /// Checks, once the last row has been read, that the rows hash to the table's identity.
+    /// Checks, once the last row of a stored table has been read, that the rows hash to the table's identity.
     pub(crate) fn demand_identity(&mut self) {
-        self.read = Some(Hasher::default());
+        if let Source::Stored(segments) = &mut self.source {
+            segments.read = Some(Hasher::default());
+        }
     }
 
     /// Skips to the case `first`. Segments that hold no case from there to `last`, or to the end, are never read.
     pub(crate) async fn narrow(&mut self, first: &str, last: Option<&str>) -> Result<()> {
-        let in_order = |a: &str, b: &str| json::utf16_cmp(a, b).is_le();
-        self.unread.retain(|it| in_order(first, &it.last.0) && last.is_none_or(|last| in_order(&it.first.0, last)));
-        while self.next_if(|(id, _)| !in_order(first, id)).await?.is_some() {}
+        if let Source::Stored(segments) = &mut self.source {
+            segments.narrow(first, last);
+        }
+        while self.next_if(|(id, _)| json::utf16_cmp(id, first).is_lt()).await?.is_some() {}
         Ok(())
     }
 
     /// Skips to the row with the index `rows.start`. Segments that hold none of `rows` are never read.
     pub(crate) async fn narrow_to_rows(&mut self, rows: Range<u64>) -> Result<()> {
-        let (mut end, mut dropped) = (0, 0);
-        self.unread.retain(|segment| {
-            let start = end;
-            end += segment.rows;
-            dropped = if end <= rows.start { end } else { dropped };
-            start < rows.end && rows.start < end
-        });
-        while dropped < rows.start && self.next().await?.is_some() {
-            dropped += 1;
+        let mut next = match &mut self.source {
+            Source::Stored(segments) => segments.narrow_to_rows(&rows),
+            Source::Stream(_) => 0,
+        };
+        while next < rows.start && self.next().await?.is_some() {
+            next += 1;
         }
         Ok(())
     }
@@ -98,74 +74,20 @@ impl<R: TableRow> Cursor<R> {
 
     /// The next row, if there is one and its key is `wanted`.
     pub(crate) async fn next_if(&mut self, wanted: impl FnOnce(Key<'_>) -> bool) -> Result<Option<R>> {
-        if self.rows.as_slice().is_empty() {
-            self.refill().await?;
-        }
-        let is_wanted = self.rows.as_slice().first().is_some_and(|row| wanted(row.key()));
+        let is_wanted = self.peek().await?.first().is_some_and(|row| wanted(row.key()));
         Ok(if is_wanted { self.rows.next() } else { None })
     }
 
-    async fn refill(&mut self) -> Result<()> {
-        self.rows = Vec::new().into_iter();
-        while self.prefetched.len() <= self.prefetch
-            && let Some(segment) = self.unread.pop_front()
-        {
-            let is_large = segment.object.bytes > LARGE_SEGMENT_BYTES;
-            if is_large && !self.prefetched.is_empty() {
-                self.unread.push_front(segment);
-                break;
-            }
-            self.prefetched.push_back(task::spawn(fetch(self.objects.clone(), segment)));
+    /// The next rows, as far as they are decoded. There are none only at the end.
+    pub(crate) async fn peek(&mut self) -> Result<&[R]> {
+        if self.rows.as_slice().is_empty() {
+            self.rows = Default::default();
+            let rows = match &mut self.source {
+                Source::Stored(segments) => segments.next().await?,
+                Source::Stream(stream) => stream.next().await?,
+            };
+            self.rows = rows.into_iter();
         }
-        let Some(next) = self.prefetched.pop_front() else { return self.check_identity() };
-        let (text, rows) = next.await?;
-        self.rows = rows.into_iter();
-        if let Some(hasher) = self.read.take() {
-            let hashed = task::step(hasher, |hasher| {
-                hasher.update(text);
-                Ok(())
-            });
-            self.read = Some(hashed.await?);
-        }
-        Ok(())
+        Ok(self.rows.as_slice())
     }
-
-    fn check_identity(&mut self) -> Result<()> {
-        match self.read.take().map(|hasher| hasher.finish() == self.identity) {
-            Some(false) => Err(Error::corrupt(format!("the rows of the table {} are not those it names", self.table))),
-            _ => Ok(()),
-        }
-    }
-}
-
-fn borrow((id, rep): &(String, u32)) -> Key<'_> {
-    (id, *rep)
-}
-
-async fn fetch<R: TableRow>(objects: Arc<dyn Objects>, segment: Segment) -> Result<(Bytes, Vec<R>)> {
-    let text = objects.read(&segment.object.digest).await?;
-    task::blocking(move || decode(&segment, &text).map(|rows| (text, rows))).await
-}
-
-/// Decodes a segment, and checks that its rows are those that the table lists for it.
-fn decode<R: TableRow>(segment: &Segment, text: &Bytes) -> Result<Vec<R>> {
-    let digest = segment.object.digest;
-    let malformed = |why: &dyn Display| Error::corrupt(format!("the segment {digest} is malformed: {why}"));
-    let whole = str::from_utf8(text).map_err(|error| malformed(&error))?;
-    let unterminated = (!whole.is_empty() && !whole.ends_with('\n')).then_some(whole.len());
-    let mut rows = Vec::with_capacity(segment.rows.min(SEGMENT_ROWS) as usize);
-    let mut bytes = 0;
-    for end in memchr::memchr_iter(b'\n', text).chain(unterminated) {
-        // No writer goes on past these limits. Decoded rows are many times larger than short lines.
-        if bytes >= SEGMENT_BYTES || rows.len() as u64 == SEGMENT_ROWS {
-            return Err(malformed(&format_args!("it goes on past {SEGMENT_BYTES} bytes or {SEGMENT_ROWS} rows")));
-        }
-        rows.push(R::decode(&whole[bytes..end], text).map_err(|error| malformed(&error))?);
-        bytes = end + 1;
-    }
-    let as_listed = rows.len() as u64 == segment.rows
-        && rows.first().map(R::key) == Some(borrow(&segment.first))
-        && rows.last().map(R::key) == Some(borrow(&segment.last))
-        && rows.is_sorted_by(|a, b| key_cmp(a.key(), b.key()).is_lt());
-    if as_listed { Ok(rows) } else { Err(malformed(&"its rows are not those that its table lists")) }
 }

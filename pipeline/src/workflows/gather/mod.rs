@@ -11,7 +11,7 @@ use crate::base::{Error, Result};
 use crate::model::Candidate;
 use crate::model::split::Split;
 use crate::stages::import::{ImportOptions, Input, Report};
-use crate::stages::score::ScoreOptions;
+use crate::stages::score::{ScoreOptions, import_and_score};
 use crate::storage::Vault;
 
 /// What to score of the files and candidates that are given to [`Vault::gather`].
@@ -28,6 +28,10 @@ pub struct GatherOptions {
     pub limit: Option<NonZero<u64>>,
     /// Sets the names without waiting for scoring to succeed. It is for input that cannot be read again, such as a pipe.
     pub name_at_once: bool,
+    /// Judges the rows of files while they are archived, so that scoring them next has little left to do.
+    ///
+    /// It changes no result. It applies if all the judges are built in and no subset is chosen.
+    pub score_early: bool,
 }
 
 impl Vault {
@@ -42,15 +46,26 @@ impl Vault {
         score: &mut ScoreOptions,
     ) -> Result<(Vec<Candidate>, Report)> {
         let import = ImportOptions { keep_unmatched: options.common, ..options.import.clone() };
+        score.early = None;
         let pending = self.store.batch().await?;
-        let (mut candidates, report) = named(self, files, stored, &import, &pending).await?;
+        let narrows = options.common || options.split.is_some() || options.limit.is_some();
+        let (mut candidates, report) = if files.is_empty() {
+            (named(self, stored, &import, &pending).await?, Report::default())
+        } else if options.score_early && !narrows && score.is_free() {
+            let (imported, report, early) = import_and_score(self, files, &import, score, &pending).await?;
+            score.early = Some(early);
+            ([imported, stored].concat(), report)
+        } else {
+            let (imported, report) = self.import_pending(files, &import, &pending, None).await?;
+            ([imported, stored].concat(), report)
+        };
         if options.name_at_once {
             pending.commit().await?;
         }
         score.pending = Some(pending);
         let mut seen = HashSet::new();
         candidates.retain(|candidate| seen.insert((candidate.name().to_owned(), candidate.digest())));
-        if options.common || options.split.is_some() || options.limit.is_some() {
+        if narrows {
             for candidate in &mut candidates {
                 narrow(self, candidate, options, score.seed).await?;
             }
@@ -72,27 +87,23 @@ impl Vault {
     }
 }
 
+/// The `stored` candidates, with the name and the surface of `import`.
 #[boxed]
 async fn named(
     vault: &Vault,
-    files: Vec<Input>,
     stored: Vec<Candidate>,
     import: &ImportOptions,
     pending: &Batch,
-) -> Result<(Vec<Candidate>, Report)> {
-    if !files.is_empty() {
-        let (imported, report) = vault.import_pending(files, import, pending).await?;
-        return Ok(([imported, stored].concat(), report));
-    }
+) -> Result<Vec<Candidate>> {
     if import.name.is_none() && import.surface.is_none() {
-        return Ok((stored, Report::default()));
+        return Ok(stored);
     }
     let [only] = stored.as_slice() else {
         let error = Error::invalid("a name or a surface can be given to files, or to a single stored candidate");
         return Err(error.with_options(&["name", "surface"]));
     };
     let name = import.name.as_deref().unwrap_or(only.name());
-    Ok((vec![vault.alias_pending(only, name, import.surface.as_ref(), pending).await?], Report::default()))
+    Ok(vec![vault.alias_pending(only, name, import.surface.as_ref(), pending).await?])
 }
 
 /// Replaces `candidate` with the part of it that `options` choose. A part has its cases with it.
@@ -110,3 +121,6 @@ async fn narrow(vault: &Vault, candidate: &mut Candidate, options: &GatherOption
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evalvault_cas::{Batch, Link};
+use evalvault_cas::{Batch, Digest, Link};
 use futures::{Stream, stream};
 
 use super::row::{Row, Verdicts};
@@ -70,8 +70,7 @@ impl Design {
 pub(crate) struct Join {
     cases: Cursor<Case>,
     cells: Cursor<Cell>,
-    /// The verdicts, and how many each row has.
-    verdicts: Option<(Cursor<Verdicts>, usize)>,
+    verdicts: Option<StoredVerdicts>,
     reps: u32,
     on_error: OnError,
     /// The case under way, and its next rep.
@@ -81,26 +80,36 @@ pub(crate) struct Join {
     batch_rows: usize,
 }
 
+struct StoredVerdicts {
+    cursor: Cursor<Verdicts>,
+    table: Digest,
+    /// How many each row has.
+    judges: usize,
+}
+
+impl StoredVerdicts {
+    fn stray(&self) -> Error {
+        Error::corrupt(format!("the verdicts in {} do not fit the run's outputs and judges", self.table))
+    }
+}
+
 impl Join {
     /// Joins cases and outputs into rows that have no verdicts yet.
     pub(crate) fn new(archive: &Archive, design: &Design, on_error: OnError) -> Result<Self> {
         design.check()?;
         let (cases, cells) = (Cursor::new(archive, &design.cases)?, Cursor::new(archive, &design.outputs)?);
-        Ok(Self {
-            cases,
-            cells,
-            verdicts: None,
-            reps: design.reps,
-            on_error,
-            current: None,
-            last: None,
-            batch_rows: BATCH_ROWS,
-        })
+        Ok(Self::over(cases, cells, design.reps, on_error))
+    }
+
+    /// The same for any two cursors. The caller must bound the work, since `reps` may make nearly every cell missing.
+    pub(crate) fn over(cases: Cursor<Case>, cells: Cursor<Cell>, reps: u32, on_error: OnError) -> Self {
+        Self { cases, cells, verdicts: None, reps, on_error, current: None, last: None, batch_rows: BATCH_ROWS }
     }
 
     /// Adds the stored verdicts to the rows. Each row has one for each of the `judges`.
     pub(crate) fn with_verdicts(self, archive: &Archive, verdicts: &Stored<Table>, judges: usize) -> Result<Self> {
-        Ok(Self { verdicts: Some((Cursor::new(archive, verdicts)?, judges)), ..self })
+        let verdicts = StoredVerdicts { cursor: Cursor::new(archive, verdicts)?, table: verdicts.digest(), judges };
+        Ok(Self { verdicts: Some(verdicts), ..self })
     }
 
     /// Makes smaller batches, for work that is slow for each row.
@@ -112,8 +121,8 @@ impl Join {
     pub(crate) fn set_prefetch(&mut self, segments: usize) {
         self.cases.set_prefetch(segments);
         self.cells.set_prefetch(segments);
-        if let Some((verdicts, _)) = &mut self.verdicts {
-            verdicts.set_prefetch(segments);
+        if let Some(verdicts) = &mut self.verdicts {
+            verdicts.cursor.set_prefetch(segments);
         }
     }
 
@@ -121,8 +130,8 @@ impl Join {
     pub(crate) fn demand_identities(&mut self) {
         self.cases.demand_identity();
         self.cells.demand_identity();
-        if let Some((verdicts, _)) = &mut self.verdicts {
-            verdicts.demand_identity();
+        if let Some(verdicts) = &mut self.verdicts {
+            verdicts.cursor.demand_identity();
         }
     }
 
@@ -136,7 +145,7 @@ impl Join {
     pub(crate) async fn narrow(&mut self, first: &str, last: Option<&str>) -> Result<()> {
         let verdicts = async {
             match &mut self.verdicts {
-                Some((verdicts, _)) => verdicts.narrow(first, last).await,
+                Some(verdicts) => verdicts.cursor.narrow(first, last).await,
                 None => Ok(()),
             }
         };
@@ -153,12 +162,12 @@ impl Join {
             return Err(without_case(stray));
         }
         let mut row = Row { case, rep, cell, verdicts: Vec::new(), on_error: self.on_error };
-        if let Some((cursor, judges)) = &mut self.verdicts
+        if let Some(stored) = &mut self.verdicts
             && row.judgeable().is_some()
-            && let Some(verdicts) = cursor.next_if(|other| other == row.key()).await?
+            && let Some(verdicts) = stored.cursor.next_if(|other| other == row.key()).await?
         {
-            if verdicts.judges.len() != *judges {
-                return Err(stray_verdicts(cursor));
+            if verdicts.judges.len() != stored.judges {
+                return Err(stored.stray());
             }
             row.verdicts = verdicts.judges;
         }
@@ -209,10 +218,10 @@ impl Join {
         if let Some(stray) = self.cells.next().await? {
             return Err(without_case(&stray));
         }
-        if let Some((cursor, _)) = &mut self.verdicts
-            && cursor.next().await?.is_some()
+        if let Some(stored) = &mut self.verdicts
+            && stored.cursor.next().await?.is_some()
         {
-            return Err(stray_verdicts(cursor));
+            return Err(stored.stray());
         }
         Ok(())
     }
@@ -224,8 +233,4 @@ pub(crate) fn without_case(cell: &Cell) -> Error {
             "outputs and cases are matched by id; name the id field, select rows, or score only the ids in common",
         )
         .with_options(&["id", "conditions", "common"])
-}
-
-fn stray_verdicts(cursor: &Cursor<Verdicts>) -> Error {
-    Error::corrupt(format!("the verdicts in {} do not fit the run's outputs and judges", cursor.table()))
 }

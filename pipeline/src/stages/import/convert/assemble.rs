@@ -1,8 +1,10 @@
 //! Builds each candidate's tables from its templates, which arrive in table order.
 
 use evalvault_cas::Batch;
+use tokio::sync::mpsc;
 
 use super::collect::SortedRows;
+use super::feed::{Feed, NewRows};
 use super::seen::Seen;
 use crate::base::progress::Stage;
 use crate::base::{Error, Result, json, task};
@@ -34,13 +36,19 @@ pub(crate) struct Assembler {
     reporter: Reporter,
     current: Option<Builder>,
     complete: Vec<Builder>,
+    reader: Option<mpsc::Sender<NewRows>>,
 }
 
 impl Assembler {
     pub(crate) fn new(vault: &Vault, batch: &Batch, purpose: Purpose, rows: SortedRows) -> Self {
         let SortedRows { sorted, seen, reporter } = rows;
         let (vault, batch, sorted) = (vault.clone(), batch.clone(), Some(sorted));
-        Self { vault, batch, purpose, sorted, seen, reporter, current: None, complete: Vec::new() }
+        Self { vault, batch, purpose, sorted, seen, reporter, current: None, complete: Vec::new(), reader: None }
+    }
+
+    /// Passes the rows of each candidate to `reader` too, if there is one.
+    pub(crate) fn feeding(self, reader: Option<mpsc::Sender<NewRows>>) -> Self {
+        Self { reader, ..self }
     }
 
     pub(crate) async fn run(mut self) -> Result<(Vec<Tables>, Report)> {
@@ -51,8 +59,8 @@ impl Assembler {
                 let label = self.seen.labels.get(&builder.candidate).cloned();
                 finishing.push(task::spawn(builder.finish(label, self.target_field())));
             }
-            for writer in self.current.iter_mut().flat_map(Builder::writers) {
-                writer.settle().await?;
+            if let Some(builder) = &mut self.current {
+                builder.settle().await?;
             }
         }
         let tables = futures::future::try_join_all(finishing).await?;
@@ -71,7 +79,7 @@ impl Assembler {
         Ok((tables, self.reporter.finish()))
     }
 
-    /// Takes rows until the store needs time to catch up, a candidate is complete, or none is left.
+    /// Takes rows until the store or the reader needs time to catch up, a candidate is complete, or none is left.
     fn take_rows(&mut self) -> Result<()> {
         let Some(mut sorted) = self.sorted.take() else { return Ok(()) };
         let mut rows = 0;
@@ -81,8 +89,7 @@ impl Assembler {
             {
                 self.reporter.bad_row(row.place, fault)?;
             }
-            if !self.complete.is_empty() || self.current.iter_mut().flat_map(Builder::writers).any(|w| w.is_backed_up())
-            {
+            if !self.complete.is_empty() || self.current.as_ref().is_some_and(Builder::is_backed_up) {
                 self.sorted = Some(sorted);
                 break;
             }
@@ -110,6 +117,7 @@ impl Assembler {
             candidate,
             cases: self.purpose.has_cases().then(|| writer(TableKind::Cases)),
             outputs: self.purpose.has_outputs().then(|| writer(TableKind::Outputs)),
+            feed: self.reader.as_ref().and_then(|reader| Feed::open(reader, self.purpose.has_cases())),
             ..Builder::default()
         })
     }
@@ -126,6 +134,7 @@ struct Builder {
     candidate: u32,
     cases: Option<TableWriter>,
     outputs: Option<TableWriter>,
+    feed: Option<Feed>,
     case: OpenCase,
     reps: u32,
     most_repeated: String,
@@ -145,8 +154,19 @@ struct OpenCase {
 }
 
 impl Builder {
-    fn writers(&mut self) -> impl Iterator<Item = &mut TableWriter> {
-        self.cases.iter_mut().chain(&mut self.outputs)
+    fn is_backed_up(&self) -> bool {
+        self.cases.iter().chain(&self.outputs).any(TableWriter::is_backed_up)
+            || self.feed.as_ref().is_some_and(Feed::is_backed_up)
+    }
+
+    async fn settle(&mut self) -> Result<()> {
+        if let Some(feed) = self.feed.take() {
+            self.feed = feed.settle().await;
+        }
+        for writer in self.cases.iter_mut().chain(&mut self.outputs) {
+            writer.settle().await?;
+        }
+        Ok(())
     }
 
     /// Adds a row. After an error the row is not added, and the builder can take more.
@@ -163,9 +183,13 @@ impl Builder {
             case.clone_into(&mut open.template);
             (open.place, open.has_target) = (row.place, row.has_target);
         }
+        let key = (row.id, open.rows);
+        let write = |out: &mut Vec<u8>| template::fill(out, cell, key);
         if let Some(outputs) = &mut self.outputs {
-            let key = (row.id, open.rows);
-            outputs.push(key, |out| template::fill(out, cell, key));
+            outputs.push(key, write);
+        }
+        if let Some(feed) = &mut self.feed {
+            feed.push_cell(write);
         }
         open.rows += 1;
         open.last_row = (row.rep, row.place);
@@ -193,18 +217,28 @@ impl Builder {
 
     fn close_case(&mut self) {
         let rows = std::mem::take(&mut self.case.rows);
+        if rows == 0 {
+            return;
+        }
         if rows > self.reps {
             (self.reps, self.most_repeated) = (rows, self.case.id.clone());
         }
-        if let Some(cases) = self.cases.as_mut().filter(|_| rows > 0) {
-            let key = (self.case.id.as_str(), 0);
-            cases.push(key, |out| template::fill(out, &self.case.template, key));
+        let key = (self.case.id.as_str(), 0);
+        let write = |out: &mut Vec<u8>| template::fill(out, &self.case.template, key);
+        if let Some(cases) = &mut self.cases {
+            cases.push(key, write);
             self.targets += u64::from(self.case.has_target);
+        }
+        if let Some(feed) = &mut self.feed {
+            feed.end_case(write);
         }
     }
 
     async fn finish(mut self, label: Option<String>, target_from: Option<String>) -> Result<Tables> {
         self.close_case();
+        if let Some(feed) = self.feed {
+            feed.finish().await;
+        }
         let finish = async |writer: Option<TableWriter>| match writer {
             Some(writer) => writer.finish().await.map(Some),
             None => Ok(None),

@@ -4,9 +4,11 @@ mod assemble;
 pub(super) mod collect;
 mod condition;
 mod entry;
+mod feed;
 mod mapper;
 pub(super) mod matcher;
 mod parse;
 mod seen;
 
 pub(super) use assemble::{Assembler, Tables};
+pub(crate) use feed::NewRows;
