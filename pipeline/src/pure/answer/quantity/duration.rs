@@ -16,8 +16,9 @@ const TIME_UNITS: &[&str] = &["second", "minute", "hour", "day", "week", "month"
 
 /// The time that `subject`, a number in `text`, takes for a task.
 ///
-/// The same sentence answers "how many workers?". So there is none if `subject` is what the reply last worked out.
-pub(super) fn time_taken<'t>(text: &'t str, subject: &str) -> Option<&'t str> {
+/// The same sentence answers "how many workers?", so the number that the reply worked out last decides. If it worked
+/// out neither, the time counts unless `subject` is marked as the answer.
+pub(super) fn time_taken<'t>(text: &'t str, subject: &str, is_marked: bool) -> Option<&'t str> {
     let clause = first_sentence(head(after(text, subject).strip_prefix(' ')?, 200));
     let mut words = clause.split(' ');
     let noun = words.next().filter(|noun| noun.chars().all(char::is_alphabetic))?;
@@ -33,14 +34,17 @@ pub(super) fn time_taken<'t>(text: &'t str, subject: &str) -> Option<&'t str> {
     let time = Formulas::of(rest).next()?;
     let unit = after(rest, time).trim_matches([' ', '.', '!']);
     let ends_on_time = strip_word(unit.trim_end_matches('s'), TIME_UNITS) == Some("");
-    (ends_on_time && !task.contains(',') && worked_out_at(before, time) >= worked_out_at(before, subject))
-        .then_some(time)
+    let is_answer = match (worked_out_at(before, time), worked_out_at(before, subject)) {
+        (None, None) => !is_marked,
+        (time, subject) => time > subject,
+    };
+    (is_answer && ends_on_time && !task.contains(',')).then_some(time)
 }
 
 /// Where `number` is last the result of a calculation in `working`.
 fn worked_out_at(working: &str, number: &str) -> Option<usize> {
     let is_result = |at: &usize| {
-        let rest = working[at + 1..].trim_start_matches([' ', '$']).strip_prefix(number);
+        let rest = working[at + 1..].trim_start_matches([' ', '$', '*', '\\', '(']).strip_prefix(number);
         rest.is_some_and(|rest| !rest.trim_start_matches(['.', ',']).starts_with(|c: char| c.is_ascii_digit()))
     };
     working.rmatch_indices('=').map(|(at, _)| at).find(is_result)

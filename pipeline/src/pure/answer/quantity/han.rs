@@ -2,8 +2,8 @@
 
 use super::formula::has_number;
 use crate::pure::answer::found::{AnswerRule, Found};
-use crate::pure::answer::marks::{MAX_ANSWER_BYTES, Mark};
-use crate::pure::answer::text::{after, first_sentence, last_line, range_in, strip_word, tail, unwrapped};
+use crate::pure::answer::marks::Mark;
+use crate::pure::answer::text::{after, first_sentence, range_in, strip_last_word, strip_word, tail, unwrapped};
 
 const DIGITS: [&str; 10] = ["零〇", "一", "二两兩", "三", "四", "五", "六", "七", "八", "九"];
 
@@ -11,9 +11,14 @@ const DIGITS: [&str; 10] = ["零〇", "一", "二两兩", "三", "四", "五", "
 const SCALES: [(&str, u64); 5] = [("亿億", 100_000_000), ("万萬", 10_000), ("千", 1000), ("百", 100), ("十", 10)];
 
 /// What joins the parts of a decimal or a fraction.
-const JOINTS: [char; 4] = ['点', '分', '之', '又'];
+const JOINTS: [char; 5] = ['点', '分', '之', 'の', '又'];
+
+const MINUS: &[&str] = &["负", "負", "零下", "マイナス"];
 
 const MAX_NUMERAL_BYTES: usize = 120;
+
+/// How much of the end of a reply is searched.
+const MAX_ENDING_BYTES: usize = 600;
 
 /// Measure words. They show that one character is a number, which the 三 of 三角形 (triangle) is not.
 #[rustfmt::skip]
@@ -26,52 +31,79 @@ const COUNTERS: &[&str] = &[
 /// Words that start the sentence which concludes a reply.
 const CONCLUSIONS: &[&str] = &["所以", "因此", "故", "综上", "したがって", "よって"];
 
+/// Signs that a numeral is in a sentence, and not in a term such as 一元二次方程 (quadratic equation).
+const VERBS: [char; 12] = ['是', '为', '有', '共', '剩', '要', '了', '于', '得', '约', 'は', 'で'];
+
+/// A numeral with more characters after it than this is seldom what its sentence is about.
+const MAX_FOLLOWING_CHARS: usize = 10;
+
 /// The numeral that `mark` gives. With `words`, an answer may be a term such as 二次函数, which is then left whole.
 pub(super) fn marked<'t>(mark: &Mark<'t>, words: bool) -> Option<Found<'t>> {
-    let statement = unwrapped(first_sentence(mark.body));
+    let statement = Some(unwrapped(first_sentence(mark.body))).filter(|it| !it.is_ascii())?;
     let statement = strip_word(statement, &["大约", "约", "約"]).unwrap_or(statement);
-    let direct = numerals(statement, words).next().filter(|first| range_in(statement, first).start == 0);
+    let clause = statement.split(['，', '、', '（', '(']).next()?;
+    let direct = closing_numeral(clause, words).filter(|numeral| range_in(clause, numeral).start == 0);
     let text = direct.or_else(|| closing_numeral(statement, words))?;
     Some(Found { weak: direct.is_none(), ..Found::new(text, mark.rule) })
 }
 
-/// The numeral that a reply ends on. If the reply has digits too, only a sentence that concludes it counts.
+/// The numeral that a reply ends on, before any closing remark. If the reply has digits too, it must come after them,
+/// in a sentence that concludes it.
 pub(super) fn unmarked(text: &str, words: bool) -> Option<Found<'_>> {
-    let line = Some(last_line(tail(text.trim_end(), MAX_ANSWER_BYTES))).filter(|line| !line.is_ascii())?;
-    let sentence = unwrapped(line).rsplit('。').next()?.trim_start();
-    let numeral = closing_numeral(sentence, words)?;
-    let rule = if numeral == unwrapped(text) { AnswerRule::Whole } else { AnswerRule::Last };
-    let is_only_number = || !has_number(&text[..range_in(text, sentence).start]);
-    (strip_word(sentence, CONCLUSIONS).is_some() || is_only_number()).then(|| Found::new(numeral, rule))
+    let ending = Some(tail(text, MAX_ENDING_BYTES)).filter(|ending| !ending.is_ascii())?;
+    let sentences = ending.rsplit(['。', '！', '\n']).map(unwrapped).take_while(|sentence| !has_number(sentence));
+    let mut numerals = sentences.filter_map(|sentence| Some((sentence, closing_numeral(sentence, words)?)));
+    let (_, numeral) =
+        numerals.find(|(sentence, _)| strip_word(sentence, CONCLUSIONS).is_some() || !has_number(text))?;
+    Some(Found::new(numeral, if numeral == unwrapped(text) { AnswerRule::Whole } else { AnswerRule::Last }))
 }
 
-/// The numeral near the end of a sentence that has no other kind of number.
+/// The numeral near the end of a sentence that has no other kind of number, and does not hedge.
 fn closing_numeral(sentence: &str, words: bool) -> Option<&str> {
     let last = numerals(sentence, words).last()?;
     let (before, following) = (&sentence[..range_in(sentence, last).start], after(sentence, last));
-    (following.chars().nth(6).is_none() && !has_number(before) && !has_number(following)).then_some(last)
+    let is_clear = !has_number(before) && !has_number(following) && !before.contains("可能");
+    (is_clear && following.chars().count() <= MAX_FOLLOWING_CHARS).then_some(last)
 }
 
 /// The numerals in `sentence` that state a number, and are not part of a word, an ordinal or a hedge.
 fn numerals(sentence: &str, words: bool) -> impl Iterator<Item = &str> {
-    let is_part = |c: char| c == '负' || JOINTS.contains(&c) || digit(c).is_some() || scale(c).is_some();
-    let runs = (!sentence.is_ascii()).then(|| sentence.split(move |c| !is_part(c))).into_iter().flatten();
-    runs.map(|run| run.trim_matches(JOINTS)).filter(|run| !run.is_ascii()).filter_map(move |run| {
+    let is_part = |c: char| JOINTS.contains(&c) || digit(c).is_some() || scale(c).is_some();
+    let runs = sentence.split(move |c| !is_part(c)).map(|run| run.trim_matches(JOINTS));
+    runs.filter(|run| !run.is_ascii()).filter_map(move |run| {
         // The 千 of 千米 (kilometre) belongs to the unit.
         let is_kilo = after(sentence, run).starts_with(['米', '克', '瓦', '卡']);
         let run = run.strip_suffix('千').filter(|_| is_kilo).unwrap_or(run);
         let (before, following) = (&sentence[..range_in(sentence, run).start], after(sentence, run));
-        let counted = strip_word(following, COUNTERS);
-        let is_vague = counted.unwrap_or(following).starts_with(['几', '多', '余', '半', '或', '到', '至']);
-        if is_vague || before.ends_with(['第', '这', '那', '每', '另', '同', '前', '后', '或', '到', '至', '.', ','])
-        {
-            return None;
-        }
-        let ends = |rest: &str| !rest.starts_with(char::is_alphabetic) || rest.starts_with("です");
-        let leads_words = (run.chars().nth(1).is_some() && run != "千万") || (counted.is_some() && run != "一");
-        let is_stated = ends(following) || counted.is_some_and(ends) || (leads_words && !words);
-        (is_stated && !in_digits(run).is_empty()).then_some(run)
+        let before = strip_last_word(before, MINUS).unwrap_or(before);
+        let signed = &sentence[before.len()..sentence.len() - following.len()];
+        (is_stated(before, run, following, words) && !in_digits(signed).is_empty()).then_some(signed)
     })
+}
+
+fn is_stated(before: &str, numeral: &str, following: &str, words: bool) -> bool {
+    let counted = strip_word(following, COUNTERS);
+    let is_vague = counted.unwrap_or(following).starts_with(['几', '多', '余', '半', '或', '到', '至']);
+    // 七到八 is a range, and 分到八 (gets eight) is not.
+    let ends_range =
+        before.strip_suffix('到').is_some_and(|it| it.ends_with(|c| digit(c).is_some() || scale(c).is_some()));
+    if is_vague
+        || ends_range
+        || before.ends_with(['第', '这', '那', '每', '另', '同', '前', '后', '或', '至', '.', ','])
+    {
+        return false;
+    }
+    // Without a measure word, the 三 of 星期三 (Wednesday) and the 一 of 唯一 (only) must not count.
+    let is_led = !before.ends_with(char::is_alphabetic) || before.ends_with(VERBS);
+    let may_be_in_term = words && !before.contains(VERBS);
+    if !is_led && (counted.is_none() || may_be_in_term) {
+        return false;
+    }
+    let ends = |rest: &str| !rest.starts_with(char::is_alphabetic) || rest.starts_with("です");
+    // 一个 is mostly just "a", and 千万 "by all means".
+    let is_article = numeral == "一" && strip_last_word(before, &["剩", "剩下", "只有"]).is_none();
+    let leads_words = (numeral.chars().nth(1).is_some() && numeral != "千万") || (counted.is_some() && !is_article);
+    ends(following) || counted.is_some_and(ends) || (leads_words && !may_be_in_term)
 }
 
 /// The values that `numeral` can have, in digits. There are two for 二百五, which is 250 in Chinese and 205 in Japanese.
@@ -81,8 +113,8 @@ pub(super) fn in_digits(numeral: &str) -> Vec<String> {
     if numeral.len() > MAX_NUMERAL_BYTES || numeral.trim_end_matches(['万', '萬', '亿', '億']).is_ascii() {
         return Vec::new();
     }
-    let (sign, numeral) = numeral.strip_prefix('负').map_or(("", numeral), |rest| ("-", rest));
-    let values = match (numeral.split_once("分之"), numeral.split_once('点')) {
+    let (sign, numeral) = strip_word(numeral, MINUS).map_or(("", numeral), |rest| ("-", rest));
+    let values = match (numeral.split_once("分之").or(numeral.split_once("分の")), numeral.split_once('点')) {
         (Some(("百", percent)), _) => Vec::from_iter(decimal(percent).map(|percent| format!("{percent}%"))),
         (Some((under, over)), _) => Vec::from_iter(integer(over).zip(integer(under)).map(|(a, b)| format!("{a}/{b}"))),
         (_, Some(_)) => Vec::from_iter(decimal(numeral)),

@@ -33,7 +33,7 @@ pub(crate) enum Edition {
     Original,
     /// Reads the answer out of the reply.
     Second,
-    /// Reads numbers by [`Revision::Second`].
+    /// Reads numbers by [`Revision::Extended`].
     Third,
 }
 
@@ -41,7 +41,7 @@ impl Edition {
     pub(crate) const NEWEST_FIRST: [Self; 3] = [Self::Third, Self::Second, Self::Original];
 
     pub(super) fn revision(self) -> Revision {
-        if self < Self::Third { Revision::First } else { Revision::Second }
+        if self < Self::Third { Revision::Basic } else { Revision::Extended }
     }
 }
 
