@@ -26,6 +26,7 @@ mod source;
 pub(crate) use convert::NewRows;
 pub(crate) use convert::matcher::check_order;
 pub use format::Format;
+pub(crate) use ingest::StagedImport;
 pub use options::{ImportOptions, Mapping, Preferred};
 pub use report::Report;
 pub(crate) use rows::{is_id_name, read_rows};

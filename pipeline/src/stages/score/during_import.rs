@@ -7,11 +7,11 @@
 use std::sync::Arc;
 
 use evalvault_cas::Batch;
-use futures::{StreamExt, TryStreamExt, future, stream};
+use futures::{FutureExt, StreamExt, TryStreamExt, future, stream};
 use tokio::sync::mpsc;
 
 use super::early::EarlyScores;
-use super::method::unchecked_method;
+use super::method::{check_pass_k, unchecked_method};
 use super::options::ScoreOptions;
 use super::scores::{Measured, Scores};
 use crate::base::progress::Unwatched;
@@ -19,7 +19,7 @@ use crate::base::task::boxed;
 use crate::base::{Error, Result};
 use crate::model::run::{Join, Method, flow};
 use crate::model::{Candidate, Cases};
-use crate::stages::import::{ImportOptions, Input, NewRows, Report};
+use crate::stages::import::{ImportOptions, Input, NewRows, Report, StagedImport};
 use crate::stages::judge::{JudgeCounts, JudgeSession, JudgeSet};
 use crate::storage::Vault;
 use crate::storage::table::Cursor;
@@ -40,16 +40,18 @@ pub(crate) async fn import_and_score(
     let judge_set = JudgeSet::new(&options.judges, options.on_error)?;
     let method = unchecked_method(&judge_set, options);
     let session = JudgeSession::open(judge_set, &options.dispatcher_in(vault), Arc::new(Unwatched)).await?;
-    let scorer = RowScorer { vault, batch: pending, cases: import.cases.as_ref(), method, session };
+    let batch = &vault.store.batch().await?;
+    let scorer = RowScorer { vault, batch, cases: import.cases.as_ref(), method, session };
     let (reader, mut new_rows) = mpsc::channel(1);
     let scoring = stream::poll_fn(move |context| new_rows.poll_recv(context))
         .map(|rows| scorer.score(rows))
         .buffered(CANDIDATES_AT_ONCE)
         .collect::<Vec<_>>();
-    let ((candidates, report), scored) =
-        futures::try_join!(vault.import_pending(files, import, pending, Some(reader)), async { Ok(scoring.await) })?;
+    let importing = StagedImport::new(vault, files, import, batch, Some(reader));
+    let (staged, scored) = futures::try_join!(importing, scoring.map(Ok))?;
+    let (candidates, report) = staged.commit(pending).await?;
     let measured = candidates.iter().zip(scored).filter_map(|(candidate, scored)| Some((candidate, scored.ok()?)));
-    let early = EarlyScores::new(pending, measured);
+    let early = EarlyScores::new(measured);
     Ok((candidates, report, early))
 }
 
@@ -72,6 +74,7 @@ impl RowScorer<'_> {
             None => cases.ok_or_else(|| Error::invalid("there are no cases"))?,
         };
         let reps = cells.peek().await?.chunk_by(|a, b| a.id == b.id).next().map_or(1, <[_]>::len) as u32;
+        check_pass_k(&self.method, reps)?;
         // Stopping at the first gap bounds the work by the number of outputs.
         let batches = Join::over(cases, cells, reps, self.method.evaluator.on_error()).batches().and_then(|rows| {
             let is_whole = rows.iter().all(|row| row.cell.is_some());

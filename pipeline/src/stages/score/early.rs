@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use evalvault_cas::{Batch, Digest};
+use evalvault_cas::Digest;
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::scores::Measured;
@@ -11,24 +12,25 @@ use crate::base::json;
 use crate::model::Candidate;
 use crate::model::run::{Design, Method};
 
+/// Their verdicts are in the store.
 #[derive(Debug, Clone)]
-pub(crate) struct EarlyScores {
-    /// Where the verdicts are staged.
-    pub(super) batch: Batch,
-    by_key: Arc<HashMap<Digest, Measured>>,
-}
+pub(crate) struct EarlyScores(Arc<HashMap<Digest, Measured>>);
 
 impl EarlyScores {
     /// Each measurement comes with the number of reps that it assumed.
-    pub(super) fn new<'a>(batch: &Batch, measured: impl Iterator<Item = (&'a Candidate, (u32, Measured))>) -> Self {
+    pub(super) fn new<'a>(measured: impl Iterator<Item = (&'a Candidate, (u32, Measured))>) -> Self {
         let keyed = measured.map(|(Candidate { stored, .. }, (reps, measured))| {
             (key([stored.cases.digest, stored.outputs.digest], reps, &measured.method), measured)
         });
-        Self { batch: batch.clone(), by_key: Arc::new(keyed.collect()) }
+        Self(Arc::new(keyed.collect()))
     }
 
-    pub(super) fn find(&self, design: &Design, method: &Method) -> Option<&Measured> {
-        self.by_key.get(&key([design.cases.digest(), design.outputs.digest()], design.reps, method))
+    /// The measurement of `design` by `method`, as that of an execution which ends now.
+    pub(super) fn find(&self, design: &Design, method: &Method) -> Option<Measured> {
+        let mut measured =
+            self.0.get(&key([design.cases.digest(), design.outputs.digest()], design.reps, method))?.clone();
+        measured.execution.finished_at = Timestamp::now();
+        Some(measured)
     }
 }
 

@@ -18,10 +18,8 @@ pub(crate) async fn method(
     design: &Design,
     options: &ScoreOptions,
 ) -> Result<Method> {
-    let (method, reps) = (unchecked_method(judge_set, options), design.reps);
-    if let Some(k) = method.pass_k.iter().find(|k| !(1..=reps).contains(k)) {
-        return Err(Error::invalid(format!("pass@{k} needs a k from 1 to the number of reps, which is {reps}")));
-    }
+    let method = unchecked_method(judge_set, options);
+    check_pass_k(&method, design.reps)?;
     check_targets(archive, judge_set, design).await?;
     for labels in judge_set.labels() {
         labels.check_against(archive, design).await?;
@@ -31,6 +29,13 @@ pub(crate) async fn method(
 
 pub(super) fn unchecked_method(judge_set: &JudgeSet, options: &ScoreOptions) -> Method {
     Method { evaluator: judge_set.evaluator.clone(), seed: options.seed, pass_k: options.sorted_pass_k() }
+}
+
+pub(super) fn check_pass_k(method: &Method, reps: u32) -> Result<()> {
+    match method.pass_k.iter().find(|k| !(1..=reps).contains(k)) {
+        Some(k) => Err(Error::invalid(format!("pass@{k} needs a k from 1 to the number of reps, which is {reps}"))),
+        None => Ok(()),
+    }
 }
 
 /// Refuses to start if a judge needs targets and no case has one. That is one mistake in the mapping, not an error in

@@ -52,11 +52,6 @@ impl ScoreOptions {
         Self { judges: judges.into_iter().collect(), ..Self::default() }
     }
 
-    /// Whether no judge makes calls.
-    pub(crate) fn is_free(&self) -> bool {
-        !self.judges.iter().any(Judge::is_paid)
-    }
-
     pub(crate) fn sorted_pass_k(&self) -> Vec<u32> {
         BTreeSet::from_iter(self.pass_k.iter().copied()).into_iter().collect()
     }

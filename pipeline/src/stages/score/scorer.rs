@@ -40,12 +40,7 @@ impl Vault {
 pub(crate) async fn score(vault: &Vault, candidates: &[Candidate], options: &ScoreOptions) -> Result<Vec<Run>> {
     let dispatcher = options.dispatcher_in(vault);
     let runs: Result<_> = async {
-        let batch = match options.early.as_ref().filter(|_| options.is_free()) {
-            // It has the verdicts and the pending names, so one commit serves them and the runs.
-            Some(early) => early.batch.clone(),
-            None => vault.store.batch().await?,
-        };
-        let scorer = &Scorer::new(vault, options, &dispatcher, &batch).await?;
+        let scorer = &Scorer::new(vault, options, &dispatcher, &vault.store.batch().await?).await?;
         let mut work = Vec::new();
         for candidate in candidates {
             work.push((candidate.cells(), async {
@@ -155,7 +150,7 @@ impl<'a> Scorer<'a> {
     async fn measured_early(&self, design: &Design) -> Result<Option<Measured>> {
         let Some(early) = &self.options.early else { return Ok(None) };
         let method = method(&self.vault.archive, &self.session.judge_set, design, self.options).await?;
-        Ok(early.find(design, &method).cloned())
+        Ok(early.find(design, &method))
     }
 
     #[boxed]

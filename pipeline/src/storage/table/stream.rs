@@ -3,7 +3,7 @@
 use std::mem;
 
 use bytes::Bytes;
-use tokio::sync::mpsc;
+use tokio::sync::mpsc::{self, error::SendError};
 
 use super::format::TableRow;
 use crate::base::error::Cause;
@@ -38,22 +38,22 @@ impl<R: TableRow> RowSender<R> {
         self.text.len()
     }
 
-    /// Sends the rows so far, once the reader has room for them. It returns `false` if the reader is gone.
-    pub(crate) async fn send(&mut self) -> bool {
+    /// Sends the rows so far, once the reader has room for them. It fails if the reader is gone.
+    pub(crate) async fn send(&mut self) -> Result<(), SendError<()>> {
         if self.text.is_empty() {
-            return true;
+            return Ok(());
         }
-        let Ok(room) = self.pieces.reserve().await else { return false };
+        let room = self.pieces.reserve().await?;
         let next = Vec::with_capacity(self.text.len() + self.text.len() / 8);
         let text = Bytes::from(mem::replace(&mut self.text, next));
         room.send(Some(task::blocking(move || {
             decode(&text).map_err(|error| Error::corrupt(format!("a new row is malformed: {error}")))
         })));
-        true
+        Ok(())
     }
 
     pub(crate) async fn finish(mut self) {
-        if self.send().await {
+        if self.send().await.is_ok() {
             let _ = self.pieces.send(None).await;
         }
     }

@@ -11,6 +11,7 @@ use crate::base::{Error, Result};
 use crate::model::Candidate;
 use crate::model::split::Split;
 use crate::stages::import::{ImportOptions, Input, Report};
+use crate::stages::judge::Judge;
 use crate::stages::score::{ScoreOptions, import_and_score};
 use crate::storage::Vault;
 
@@ -30,7 +31,7 @@ pub struct GatherOptions {
     pub name_at_once: bool,
     /// Judges the rows of files while they are archived, so that scoring them next has little left to do.
     ///
-    /// It changes no result. It applies if all the judges are built in and no subset is chosen.
+    /// It changes no result. It is ignored with a paid judge, with a subset, and with `name_at_once`.
     pub score_early: bool,
 }
 
@@ -51,12 +52,12 @@ impl Vault {
         let narrows = options.common || options.split.is_some() || options.limit.is_some();
         let (mut candidates, report) = if files.is_empty() {
             (named(self, stored, &import, &pending).await?, Report::default())
-        } else if options.score_early && !narrows && score.is_free() {
+        } else if options.score_early && !options.name_at_once && !narrows && !score.judges.iter().any(Judge::is_paid) {
             let (imported, report, early) = import_and_score(self, files, &import, score, &pending).await?;
             score.early = Some(early);
             ([imported, stored].concat(), report)
         } else {
-            let (imported, report) = self.import_pending(files, &import, &pending, None).await?;
+            let (imported, report) = self.import_pending(files, &import, &pending).await?;
             ([imported, stored].concat(), report)
         };
         if options.name_at_once {

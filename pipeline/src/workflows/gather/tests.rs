@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::model::run::Run;
-use crate::stages::judge::Judge;
 use crate::storage::archive::Objects;
 use crate::testing::{self, jsonl};
 

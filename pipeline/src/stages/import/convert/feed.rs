@@ -59,11 +59,14 @@ impl Feed {
         if !self.is_backed_up() {
             return Some(self);
         }
-        let mut goes_on = self.unsent_bytes() <= MAX_UNSENT_BYTES;
-        if let Some(cases) = &mut self.cases {
-            goes_on = goes_on && cases.send().await;
+        if self.unsent_bytes() > MAX_UNSENT_BYTES {
+            return None;
         }
-        (goes_on && self.cells.send().await).then_some(Self { has_whole_case: false, ..self })
+        if let Some(cases) = &mut self.cases {
+            cases.send().await.ok()?;
+        }
+        self.cells.send().await.ok()?;
+        Some(Self { has_whole_case: false, ..self })
     }
 
     pub(super) async fn finish(self) {
