@@ -191,8 +191,9 @@ impl Judge {
     /// `judges` as they are, and then as each earlier release read their specs. What was made with those can then
     /// still be matched.
     pub(crate) fn in_each_edition(judges: &[Self]) -> impl Iterator<Item = Vec<Self>> {
-        let as_in = |edition| judges.iter().map(|judge| judge.clone().map_builtin(|it| it.as_in(edition))).collect();
-        Edition::NEWEST_FIRST.into_iter().map(as_in)
+        let respelled =
+            |edition| judges.iter().map(|judge| judge.clone().map_builtin(|it| it.in_edition(edition))).collect();
+        Edition::NEWEST_FIRST.into_iter().map(respelled)
     }
 
     fn map_builtin(self, change: impl FnOnce(Builtin) -> Builtin) -> Self {

@@ -117,7 +117,7 @@ impl Builtin {
     }
 
     /// The version that `edition` had, unless the spec named another.
-    pub(crate) fn as_in(self, edition: Edition) -> Self {
+    pub(crate) fn in_edition(self, edition: Edition) -> Self {
         let version = self.kind.editions().partition_point(|it| *it <= edition).max(1) as u8;
         Self { version: if self.pinned { self.version } else { version }, ..self }
     }

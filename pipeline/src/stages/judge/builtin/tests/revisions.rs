@@ -13,7 +13,7 @@ fn earlier_versions_keep_their_verdicts() {
 
 #[test]
 fn a_plain_name_stands_for_one_version_in_each_edition() {
-    let versions = |spec| Edition::NEWEST_FIRST.map(|edition| builtin(spec).as_in(edition).version()).join(" ");
+    let versions = |spec| Edition::NEWEST_FIRST.map(|edition| builtin(spec).in_edition(edition).version()).join(" ");
     assert_eq!(["numeric", "math", "choice", "bleu"].map(versions), ["3 2 1", "2 1 1", "2 2 1", "1 1 1"]);
     assert_eq!(versions("numeric@2"), "2 2 2");
 }
