@@ -53,8 +53,8 @@ pub(super) fn unmarked(text: &str, words: bool) -> Option<Found<'_>> {
     let ending = Some(tail(text, MAX_ENDING_BYTES)).filter(|ending| !ending.is_ascii())?;
     let sentences = ending.rsplit(['。', '！', '\n']).map(unwrapped).take_while(|sentence| !has_number(sentence));
     let mut numerals = sentences.filter_map(|sentence| Some((sentence, closing_numeral(sentence, words)?)));
-    let (_, numeral) =
-        numerals.find(|(sentence, _)| strip_word(sentence, CONCLUSIONS).is_some() || !has_number(text))?;
+    let has_digits = has_number(text);
+    let (_, numeral) = numerals.find(|(sentence, _)| strip_word(sentence, CONCLUSIONS).is_some() || !has_digits)?;
     Some(Found::new(numeral, if numeral == unwrapped(text) { AnswerRule::Whole } else { AnswerRule::Last }))
 }
 
