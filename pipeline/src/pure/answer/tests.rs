@@ -331,7 +331,7 @@ fn code_is_taken_out_of_a_chat_reply() {
 
 #[test]
 fn any_text_can_be_read() {
-    let pieces: Vec<_> = r#"answer is Answer: 答案 答： 所以 是 十 二 万 千 点 分之 负 个 米 。 か finish in hours #### \boxed{ \boxed { } ( ) [ ] （ $ ** \( \) \[ \] \text{ \begin{pmatrix} \end \ A B I a x
+    let pieces: Vec<_> = r#"answer is Answer: 答案 答： 所以 是 十 二 万 千 点 分之 负 半 个 米 。 か finish in hours #### \boxed{ \boxed { } ( ) [ ] （ $ ** \( \) \[ \] \text{ \begin{pmatrix} \end \ A B I a x
         or and , . : ： 1 23 ½ - = < > << é 万 ' " <think> </think> <answer> </answer> Question: ``` ~~~ def option not m^2 p.m"#
         .split_whitespace()
         .chain([" ", " ", " ", "\n", "\r\n", "\u{1B}[", "\u{A0}"])

@@ -1,21 +1,10 @@
-//! Numbers in Chinese and Japanese characters, such as 三百六十五.
+//! Finds an answer that is a number in Chinese or Japanese characters.
 
 use super::formula::has_number;
+use super::han_value::{JOINTS, MINUS, in_digits, is_numeral};
 use crate::pure::answer::found::{AnswerRule, Found};
 use crate::pure::answer::marks::Mark;
 use crate::pure::answer::text::{after, first_sentence, range_in, strip_last_word, strip_word, tail, unwrapped};
-
-const DIGITS: [&str; 10] = ["零〇", "一", "二两兩", "三", "四", "五", "六", "七", "八", "九"];
-
-/// From the largest down.
-const SCALES: [(&str, u64); 5] = [("亿億", 100_000_000), ("万萬", 10_000), ("千", 1000), ("百", 100), ("十", 10)];
-
-/// What joins the parts of a decimal or a fraction.
-const JOINTS: [char; 5] = ['点', '分', '之', 'の', '又'];
-
-const MINUS: &[&str] = &["负", "負", "零下", "マイナス"];
-
-const MAX_NUMERAL_BYTES: usize = 120;
 
 /// How much of the end of a reply is searched.
 const MAX_ENDING_BYTES: usize = 600;
@@ -68,7 +57,7 @@ fn closing_numeral(sentence: &str, words: bool) -> Option<&str> {
 
 /// The numerals in `sentence` that state a number, and are not part of a word, an ordinal or a hedge.
 fn numerals(sentence: &str, words: bool) -> impl Iterator<Item = &str> {
-    let is_part = |c: char| JOINTS.contains(&c) || digit(c).is_some() || scale(c).is_some();
+    let is_part = |c: char| JOINTS.contains(&c) || is_numeral(c);
     let runs = sentence.split(move |c| !is_part(c)).map(|run| run.trim_matches(JOINTS));
     runs.filter(|run| !run.is_ascii()).filter_map(move |run| {
         // The 千 of 千米 (kilometre) belongs to the unit.
@@ -76,6 +65,8 @@ fn numerals(sentence: &str, words: bool) -> impl Iterator<Item = &str> {
         let run = run.strip_suffix('千').filter(|_| is_kilo).unwrap_or(run);
         let (before, following) = (&sentence[..range_in(sentence, run).start], after(sentence, run));
         let before = strip_last_word(before, MINUS).unwrap_or(before);
+        // 两个半 is two and a half.
+        let following = strip_word(following, COUNTERS).and_then(|rest| rest.strip_prefix('半')).unwrap_or(following);
         let signed = &sentence[before.len()..sentence.len() - following.len()];
         (is_stated(before, run, following, words) && !in_digits(signed).is_empty()).then_some(signed)
     })
@@ -85,8 +76,7 @@ fn is_stated(before: &str, numeral: &str, following: &str, words: bool) -> bool 
     let counted = strip_word(following, COUNTERS);
     let is_vague = counted.unwrap_or(following).starts_with(['几', '多', '余', '半', '或', '到', '至']);
     // 七到八 is a range, and 分到八 (gets eight) is not.
-    let ends_range =
-        before.strip_suffix('到').is_some_and(|it| it.ends_with(|c| digit(c).is_some() || scale(c).is_some()));
+    let ends_range = before.strip_suffix('到').is_some_and(|it| it.ends_with(is_numeral));
     if is_vague
         || ends_range
         || before.ends_with(['第', '这', '那', '每', '另', '同', '前', '后', '或', '至', '.', ','])
@@ -96,64 +86,14 @@ fn is_stated(before: &str, numeral: &str, following: &str, words: bool) -> bool 
     // Without a measure word, the 三 of 星期三 (Wednesday) and the 一 of 唯一 (only) must not count.
     let is_led = !before.ends_with(char::is_alphabetic) || before.ends_with(VERBS);
     let may_be_in_term = words && !before.contains(VERBS);
-    if !is_led && (counted.is_none() || may_be_in_term) {
+    let ends = |rest: &str| !rest.starts_with(char::is_alphabetic) || rest.starts_with("です");
+    let is_long = numeral.chars().nth(1).is_some();
+    let stands_alone = counted.is_some() || (is_long && ends(following) && !before.ends_with("根号"));
+    if !is_led && (!stands_alone || may_be_in_term) {
         return false;
     }
-    let ends = |rest: &str| !rest.starts_with(char::is_alphabetic) || rest.starts_with("です");
     // 一个 is mostly just "a", and 千万 "by all means".
     let is_article = numeral == "一" && strip_last_word(before, &["剩", "剩下", "只有"]).is_none();
-    let leads_words = (numeral.chars().nth(1).is_some() && numeral != "千万") || (counted.is_some() && !is_article);
+    let leads_words = (is_long && numeral != "千万") || (counted.is_some() && !is_article);
     ends(following) || counted.is_some_and(ends) || (leads_words && !may_be_in_term)
-}
-
-/// The values that `numeral` can have, in digits. There are two for 二百五, which is 250 in Chinese and 205 in Japanese.
-///
-/// There is none for `3万`, which is read like `3 million`.
-pub(super) fn in_digits(numeral: &str) -> Vec<String> {
-    if numeral.len() > MAX_NUMERAL_BYTES || numeral.trim_end_matches(['万', '萬', '亿', '億']).is_ascii() {
-        return Vec::new();
-    }
-    let (sign, numeral) = strip_word(numeral, MINUS).map_or(("", numeral), |rest| ("-", rest));
-    let values = match (numeral.split_once("分之").or(numeral.split_once("分の")), numeral.split_once('点')) {
-        (Some(("百", percent)), _) => Vec::from_iter(decimal(percent).map(|percent| format!("{percent}%"))),
-        (Some((under, over)), _) => Vec::from_iter(integer(over).zip(integer(under)).map(|(a, b)| format!("{a}/{b}"))),
-        (_, Some(_)) => Vec::from_iter(decimal(numeral)),
-        _ => shortened(numeral).into_iter().chain(integer(numeral)).map(|value| value.to_string()).collect(),
-    };
-    values.into_iter().map(|value| format!("{sign}{value}")).collect()
-}
-
-fn decimal(numeral: &str) -> Option<String> {
-    let Some((whole, fraction)) = numeral.split_once('点') else { return integer(numeral).map(|it| it.to_string()) };
-    Some(format!("{}.{}", integer(whole)?, digits(fraction)?))
-}
-
-/// The value if the last scale is left unsaid, as 千 is in 两万五 (25,000).
-fn shortened(numeral: &str) -> Option<u64> {
-    let mut last = numeral.chars().rev();
-    let (digit, scale) = (digit(last.next()?)?, scale(last.next()?).filter(|scale| *scale > 10)?);
-    integer(numeral)?.checked_add(u64::from(digit) * (scale / 10 - 1))
-}
-
-fn integer(numeral: &str) -> Option<u64> {
-    let split = |(signs, scale): &(&str, u64)| Some((numeral.split_once(|c| signs.contains(c))?, *scale));
-    let Some(((count, rest), scale)) = SCALES.iter().find_map(split) else {
-        // Digits side by side spell a year, as 二〇二四 does. But 三四 means "three or four".
-        return digits(numeral).filter(|digits| digits.len() != 2 || numeral.is_ascii())?.parse().ok();
-    };
-    let count = if count.is_empty() && scale <= 1000 { 1 } else { integer(count)? };
-    let rest = if rest.is_empty() { 0 } else { integer(rest.trim_start_matches(['零', '〇']))? };
-    count.checked_mul(scale)?.checked_add(rest).filter(|_| rest < scale)
-}
-
-fn digits(numeral: &str) -> Option<String> {
-    numeral.chars().map(|c| char::from_digit(digit(c)?, 10)).collect()
-}
-
-fn digit(c: char) -> Option<u32> {
-    c.to_digit(10).or_else(|| (0..).zip(DIGITS).find(|(_, signs)| signs.contains(c)).map(|(value, _)| value))
-}
-
-fn scale(c: char) -> Option<u64> {
-    SCALES.iter().find(|(signs, _)| signs.contains(c)).map(|(_, scale)| *scale)
 }

@@ -3,6 +3,7 @@
 mod duration;
 mod formula;
 mod han;
+mod han_value;
 mod marked;
 mod revision;
 mod sentence;

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::duration::time_taken;
-use super::han;
 use super::marked::marked;
 use super::unmarked::unmarked;
+use super::{han, han_value};
 use crate::pure::answer::found::{AnswerRule, Found};
 use crate::pure::answer::marks::Mark;
 use crate::pure::answer::text::{after, range_in, strip_word};
@@ -39,7 +39,7 @@ impl Revision {
 
     /// The values of `text` in digits, if it is a numeral that only this revision reads.
     pub(crate) fn values_of(self, text: &str) -> Vec<String> {
-        if self == Self::Basic { Vec::new() } else { han::in_digits(text) }
+        if self == Self::Basic { Vec::new() } else { han_value::in_digits(text) }
     }
 
     /// The likeliest of those values, or else `text` as it is.
