@@ -13,7 +13,7 @@ use crate::base::progress::Stage;
 use crate::base::task::boxed;
 use crate::calls::dispatch::Dispatcher;
 use crate::model::Candidate;
-use crate::model::run::{ADDED_FIGURES, Design, Join, Run, RunRecord, flow};
+use crate::model::run::{ADDED_FIGURES, Design, Join, Method, Run, RunRecord, flow};
 use crate::stages::import::check_order;
 use crate::stages::judge::{JudgeCounts, JudgeSession, JudgeSet};
 use crate::storage::archive::Archive;
@@ -114,12 +114,13 @@ impl<'a> Scorer<'a> {
         check_order(&self.vault.archive, candidate, self.options.cases.as_ref()).await?;
         let (archive, design) =
             (&self.vault.archive, Design::of(&self.vault.archive, candidate, self.options.cases.as_ref()).await?);
-        if let Some(measured) = self.measured_early(&design).await? {
+        let method = method(archive, &self.session.judge_set, &design, self.options).await?;
+        if let Some(measured) = self.options.early.as_ref().and_then(|early| early.find(&design, &method)) {
             archive.progress.expect(Stage::Judge, design.cells());
             archive.progress.advance(Stage::Judge, design.cells());
             return self.stage_run(candidate, &design, measured).await;
         }
-        let (scores, tally) = (self.start(&design).await?, JudgeCounts::new(candidate.name()));
+        let (scores, tally) = (self.sink(&design, method).await?, JudgeCounts::new(candidate.name()));
         let batches = Join::new(archive, &design, self.options.on_error)?.batches();
         archive.progress.expect(Stage::Judge, design.cells());
         let judge = |batch| self.session.clone().judge(batch, tally.clone());
@@ -130,6 +131,10 @@ impl<'a> Scorer<'a> {
     /// Checks the options against `design`, and returns the sink for its judged rows.
     pub(crate) async fn start(&self, design: &Design) -> Result<Scores> {
         let method = method(&self.vault.archive, &self.session.judge_set, design, self.options).await?;
+        self.sink(design, method).await
+    }
+
+    async fn sink(&self, design: &Design, method: Method) -> Result<Scores> {
         let mut scores = Scores::new(self.vault, &self.batch, method, design.reps);
         scores.passes_empty = try_empty_output(&self.vault.archive, design, &self.session).await?;
         Ok(scores)
@@ -144,13 +149,6 @@ impl<'a> Scorer<'a> {
         tally: &JudgeCounts,
     ) -> Result<Run> {
         self.stage_run(candidate, design, scores.finish(tally, &self.session.dispatcher).await?).await
-    }
-
-    /// What was measured of `design` during its import, if that was done with these options.
-    async fn measured_early(&self, design: &Design) -> Result<Option<Measured>> {
-        let Some(early) = &self.options.early else { return Ok(None) };
-        let method = method(&self.vault.archive, &self.session.judge_set, design, self.options).await?;
-        Ok(early.find(design, &method))
     }
 
     #[boxed]
